@@ -1,7 +1,26 @@
 export type JsonObject = Record<string, unknown>;
 
+/** A JSON number that a double would not write back as it was, such as a 64-bit id, 1.0 or 1e400. */
+export class ExactNumber {
+  constructor(readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+
+  /** The nearest double, for comparisons and hashes. `stringifyExact` writes the digits. */
+  toJSON(): number {
+    return Number(this.text);
+  }
+}
+
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+/** The nearest double, or undefined for anything but a number. */
+export function asNumber(value: unknown): number | undefined {
+  return typeof value === "number" ? value : value instanceof ExactNumber ? value.toJSON() : undefined;
 }
 
 /** The parsed value, or undefined when the text is not JSON. */
@@ -31,7 +50,7 @@ export function fingerprint(value: unknown, length = 16): string {
 }
 
 export function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
+  if (!isObject(value) && !Array.isArray(value)) return false;
   return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
 }
 
