@@ -1,0 +1,5 @@
+import { describeServer } from "./fronts.js";
+import { SERVERS } from "./peers.js";
+
+describeServer(SERVERS.java);
+describeServer(SERVERS.strictJava);

@@ -1,0 +1,4 @@
+import { describeServer } from "./fronts.js";
+import { SERVERS } from "./peers.js";
+
+describeServer(SERVERS.rust);
