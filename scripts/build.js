@@ -6,7 +6,7 @@ import { bundleOptions, root } from "./bundle-options.js";
 import { notices } from "./notices.js";
 
 /** Small, and needed by nearly every command. Any other package gets a file of its own, read on first use. */
-const INLINED = /^(commander|chalk|zod\/mini|jsonc-parser|fastest-levenshtein|@cfworker\/json-schema)$/;
+const INLINED = /^(commander|chalk|zod\/mini|jsonc-parser|fastest-levenshtein)$/;
 /** These share classes, so they must share a file. */
 const SERVER_SDK = /^@modelcontextprotocol\/(server|node)\b/;
 

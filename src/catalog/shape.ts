@@ -1,78 +1,73 @@
 import { isObject, type JsonObject } from "../base/json.js";
+import { parseSchema, takes, type Variant, variantsOf } from "./variants.js";
 
-/** What a JSON Schema says about a value, with references and alternatives folded in. */
+/** What a JSON Schema says about a value, with all of its variants taken together. */
 export interface Shape {
-  /** Empty when any type will do. */
-  types: string[];
   choices: unknown[];
   properties: Map<string, unknown>;
   /** The schema of members that `properties` does not name. */
   others: unknown;
+  /** The members that every variant requires. */
   required: string[];
-  items: unknown;
-  /** The schemas of a tuple's places. */
-  leadingItems: unknown[];
   description: string | undefined;
   default: unknown;
 }
 
-export function shapeOf(schema: unknown, root: unknown): Shape {
-  const shape: Shape = {
-    types: [],
-    choices: [],
-    properties: new Map(),
-    others: undefined,
-    required: [],
-    items: undefined,
-    leadingItems: [],
-    description: undefined,
-    default: undefined,
+/** With `object`, only the variants that its members select count. */
+export function shapeOf(schema: unknown, root: unknown, object?: JsonObject): Shape {
+  const parsed = parseSchema(schema, root);
+  const objects = parsed.variants.filter(({ type }) => type === undefined || type === "object");
+  const selected = object && objects.length > 1 ? selectedBy(object, objects, root) : [];
+  const variants = selected.length > 0 ? selected : objects;
+  const [first, ...rest] = variants;
+  return {
+    get choices() {
+      return parsed.variants.flatMap(({ choices }) => [...(choices?.values() ?? [])]);
+    },
+    get properties() {
+      return first && rest.length === 0 ? first.properties : propertiesOf(variants);
+    },
+    others: anyOf(variants.map(({ others }) => others).filter(isObject)),
+    get required() {
+      const lists = rest.map(({ required }) => new Set(required));
+      return (first?.required ?? []).filter((key) => lists.every((list) => list.has(key)));
+    },
+    description: parsed.description,
+    default: parsed.default,
   };
-  const seen = new Set<JsonObject>();
-  const visit = (part: unknown, isCertain: boolean) => {
-    if (!isObject(part) || seen.has(part)) return;
-    seen.add(part);
-    const choices = Array.isArray(part.enum) ? part.enum : "const" in part ? [part.const] : [];
-    const types = part.type === undefined ? choices.map(typeOf) : [part.type].flat().map(String);
-    shape.types = [
-      ...new Set([...shape.types, ...types, ...(part.nullable === true && types.length > 0 ? ["null"] : [])]),
-    ];
-    shape.choices = shape.choices.concat(choices);
-    for (const [key, member] of Object.entries(isObject(part.properties) ? part.properties : {})) {
-      const other = shape.properties.get(key);
-      shape.properties.set(key, other === undefined ? member : { anyOf: [other, member] });
-    }
-    if (isCertain && Array.isArray(part.required)) shape.required = shape.required.concat(part.required.map(String));
-    shape.others ??= part.additionalProperties;
-    shape.items ??= part.items;
-    const tuple = part.prefixItems ?? part.items;
-    if (Array.isArray(tuple)) shape.leadingItems = tuple;
-    shape.default ??= part.default;
-    if (typeof part.description === "string") shape.description ??= part.description;
-    if (typeof part.$ref === "string" && seen.size < 1000) visit(follow(part.$ref, root), isCertain);
-    for (const keyword of ["allOf", "anyOf", "oneOf"]) {
-      const branches = part[keyword];
-      if (Array.isArray(branches)) for (const branch of branches) visit(branch, isCertain && keyword === "allOf");
-    }
-  };
-  visit(schema, true);
-  return shape;
 }
 
-export function typeOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+/** The schema of an array's item at this place. */
+export function itemOf(variants: Variant[], at: number): unknown {
+  const arrays = variants.filter(({ type }) => type === undefined || type === "array");
+  return anyOf(arrays.map(({ leadingItems, items }) => leadingItems[at] ?? items ?? true));
 }
 
-/** Only references within the schema: nothing is ever fetched. */
-export function follow(reference: string, root: unknown): unknown {
-  if (reference !== "#" && !reference.startsWith("#/")) return undefined;
-  const steps = reference
-    .split("/")
-    .slice(1)
-    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-  return steps.reduce<unknown>(
-    (holder, step) =>
-      typeof holder === "object" && holder && Object.hasOwn(holder, step) ? Reflect.get(holder, step) : undefined,
-    root,
-  );
+/** The variants whose tags, such as `"kind": {"const": "cat"}`, agree with the object. A tag may still be text. */
+export function selectedBy(object: JsonObject, variants: Variant[], root: unknown): Variant[] {
+  const agrees = (member: unknown, value: unknown) =>
+    variantsOf(member, root).some(
+      (tag) =>
+        !tag.choices || takes(tag, value) || (typeof value === "string" && tag.type !== "string" && spells(tag, value)),
+    );
+  const members = Object.entries(object);
+  return variants.filter(({ properties }) => members.every(([key, value]) => agrees(properties.get(key), value)));
+}
+
+function spells({ choices }: Variant, text: string): boolean {
+  return [...(choices?.values() ?? [])].some((choice) => !isObject(choice) && String(choice) === text);
+}
+
+function propertiesOf(variants: Variant[]): Map<string, unknown> {
+  const members = new Map<string, unknown[]>();
+  for (const properties of new Set(variants.map((variant) => variant.properties))) {
+    for (const [key, member] of properties) {
+      if (!members.get(key)?.push(member)) members.set(key, [member]);
+    }
+  }
+  return new Map([...members].map(([key, schemas]) => [key, anyOf(schemas)]));
+}
+
+function anyOf(schemas: unknown[]): unknown {
+  return schemas.length > 1 ? { anyOf: schemas } : schemas[0];
 }

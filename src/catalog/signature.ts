@@ -1,6 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { shellWord } from "../base/words.js";
+import { stringifyExact } from "../base/exact-json.js";
+import { isObject } from "../base/json.js";
+import { shorten } from "../base/words.js";
 import { type Shape, shapeOf } from "./shape.js";
+import { impliedType, parseSchema, type Variant, variantsOf } from "./variants.js";
 
 export interface Parameter {
   name: string;
@@ -9,72 +12,103 @@ export interface Parameter {
   shape: Shape;
 }
 
-const DEEPEST_SHOWN = 2;
-const MOST_SHOWN = 12;
+type Members = Pick<Variant, "properties" | "required">;
 
-export function parametersOf(schema: unknown, root: unknown = schema, depth = 0): Parameter[] {
-  const { properties, required } = shapeOf(schema, root);
-  const members = [...properties].slice(0, depth === 0 ? undefined : MOST_SHOWN);
-  return members.map(([name, member]) => ({
+const DEEPEST_OBJECT = 2;
+const DEEPEST_ARRAY = 4;
+/** Of an inner object's members, and of a union's branches. An ellipsis stands for the rest. */
+export const MOST_SHOWN = 12;
+/** For one signature, since references can make a small schema spell out to any size. */
+const MOST_SPELT_OUT = 500;
+const LONGEST_CHOICE = 200;
+
+/** Every argument, whichever variant of the schema takes it. */
+export function parametersOf(schema: unknown): Parameter[] {
+  const writer = new TypeWriter(schema);
+  return membersOf(shapeOf(schema, schema), schema).map(({ name, member, isRequired }) => ({
     name,
-    type: typeText(member, root, depth),
-    isRequired: required.includes(name) && shapeOf(member, root).default === undefined,
-    shape: shapeOf(member, root),
+    type: writer.union(member, 0),
+    isRequired,
+    shape: shapeOf(member, schema),
   }));
 }
 
-/** Such as `fs_read(path: string, head?: number)`. */
+/** Such as `fs_read(path: string, head?: number)`. A schema that is a union gives one for each branch. */
 export function signatureOf(id: string, { inputSchema }: Tool): string {
-  return `${id}(${parametersOf(inputSchema).map(declaration).join(", ")})`;
+  const variants = variantsOf(inputSchema, inputSchema).filter(({ type }) => type === undefined || type === "object");
+  const forms: Members[] =
+    variants.length > 0 && variants.length <= MOST_SHOWN ? variants : [shapeOf(inputSchema, inputSchema)];
+  const writer = new TypeWriter(inputSchema);
+  return [...new Set(forms.map((form) => `${id}(${writer.declarations(form, 0).join(", ")})`))].join(" | ");
 }
 
-export function exampleCall(id: string, { inputSchema }: Tool): string {
-  const required = parametersOf(inputSchema).filter((parameter) => parameter.isRequired);
-  const pairs = required.map(({ name, shape }) => {
-    const value = exampleValue(shape, name, inputSchema, 0);
-    return `${shellWord(name)}=${shellWord(typeof value === "string" ? value : JSON.stringify(value))}`;
+function membersOf({ properties, required }: Members, root: unknown) {
+  const needed = new Set(required);
+  return [...new Set([...properties.keys(), ...required])].flatMap((name) => {
+    const member = properties.get(name);
+    const { variants, default: fallback } = parseSchema(member, root);
+    return variants.length > 0 ? { name, member, isRequired: needed.has(name) && fallback === undefined } : [];
   });
-  return ["mcp call", id, ...pairs].join(" ");
 }
 
-function declaration({ name, type, isRequired }: Parameter): string {
-  return `${name}${isRequired ? "" : "?"}: ${type}`;
-}
+/** Writes schemas much as TypeScript writes types. */
+class TypeWriter {
+  private speltOut = 0;
 
-function typeText(schema: unknown, root: unknown, depth: number): string {
-  const { types, choices, items, properties } = shapeOf(schema, root);
-  if (choices.length > 0 && choices.length <= MOST_SHOWN)
-    return choices.map((choice) => JSON.stringify(choice)).join(" | ");
-  const one = (type: string) => {
-    if (depth >= DEEPEST_SHOWN) return type;
-    if (type === "object" && properties.size > 0)
-      return `{${parametersOf(schema, root, depth + 1)
-        .map(declaration)
-        .join(", ")}}`;
-    if (type !== "array") return type;
-    const item = typeText(items, root, depth + 0.5);
-    return item.includes(" | ") && !item.startsWith("{") ? `(${item})[]` : `${item}[]`;
-  };
-  return types.map(one).join(" | ") || "any";
-}
+  constructor(private readonly root: unknown) {}
 
-function exampleValue(shape: Shape, name: string, root: unknown, depth: number): unknown {
-  const given = shape.default ?? shape.choices[0];
-  if (given !== undefined) return given;
-  const inner = (schema: unknown, key: string) => exampleValue(shapeOf(schema, root), key, root, depth + 1);
-  switch (shape.types.find((type) => type !== "null")) {
-    case "number":
-    case "integer":
-      return 1;
-    case "boolean":
-      return true;
-    case "array":
-      return depth > DEEPEST_SHOWN ? [] : [inner(shape.items, name)];
-    case "object": {
-      const keys = depth > DEEPEST_SHOWN ? [] : shape.required.slice(0, MOST_SHOWN);
-      return Object.fromEntries(keys.map((key) => [key, inner(shape.properties.get(key), key)]));
+  union(schema: unknown, depth: number): string {
+    return this.branches(schema, depth).join(" | ");
+  }
+
+  declarations(object: Members, depth: number): string[] {
+    const all = membersOf(object, this.root);
+    const isCut = depth > 0 && all.length > MOST_SHOWN;
+    const shown = isCut
+      ? all.toSorted((a, b) => Number(b.isRequired) - Number(a.isRequired)).slice(0, MOST_SHOWN)
+      : all;
+    const texts = shown.map(
+      ({ name, member, isRequired }) => `${name}${isRequired ? "" : "?"}: ${this.union(member, depth)}`,
+    );
+    return isCut ? [...texts, "…"] : texts;
+  }
+
+  private branches(schema: unknown, depth: number): string[] {
+    const texts = new Set<string>();
+    for (const variant of variantsOf(schema, this.root)) {
+      if (!variant.choices) texts.add(this.variant(variant, depth));
+      for (const choice of variant.choices?.values() ?? []) {
+        if (texts.add(shorten(stringifyExact(choice), LONGEST_CHOICE)).size > MOST_SHOWN) break;
+      }
     }
-    default:
-      return name.toUpperCase();
+    if (texts.has("any")) return ["any"];
+    if (texts.size <= MOST_SHOWN) return texts.size > 0 ? [...texts] : ["never"];
+    // A whole type says more than one more choice does.
+    const types = [...texts].filter((text) => /^[a-z]+(\[\])?$/.test(text));
+    const rest = [...texts].filter((text) => !types.includes(text));
+    return [...rest.slice(0, Math.max(0, MOST_SHOWN - types.length)), "…", ...types];
+  }
+
+  private variant(variant: Variant, depth: number): string {
+    const type = impliedType(variant) ?? "any";
+    const mayOpen = (deepest: number) => depth < deepest && ++this.speltOut <= MOST_SPELT_OUT;
+    if (type === "object" && mayOpen(DEEPEST_OBJECT)) return this.object(variant, depth + 1);
+    return type === "array" && mayOpen(DEEPEST_ARRAY) ? this.array(variant, depth + 0.5) : type;
+  }
+
+  private object(variant: Variant, depth: number): string {
+    const others = isObject(variant.others) ? this.union(variant.others, depth) : "any";
+    const members = [...this.declarations(variant, depth), ...(others === "any" ? [] : [`[key: string]: ${others}`])];
+    return members.length > 0 ? `{${members.join(", ")}}` : "object";
+  }
+
+  private array({ leadingItems, items }: Variant, depth: number): string {
+    const branches = this.branches(items, depth);
+    const list = branches.length > 1 ? `(${branches.join(" | ")})[]` : `${branches[0]}[]`;
+    if (leadingItems.length === 0) return list;
+    const places = leadingItems.slice(0, MOST_SHOWN).map((item) => this.union(item, depth));
+    if (leadingItems.length > MOST_SHOWN) places.push("…");
+    else if (isObject(items) && list !== "never[]") places.push(`...${list}`);
+    return `[${places.join(", ")}]`;
   }
 }

@@ -1,5 +1,5 @@
 import { isObject, mapStrings } from "../base/json.js";
-import { follow } from "../catalog/shape.js";
+import { follow } from "../catalog/variants.js";
 import type { Listed } from "../host/catalog.js";
 import { hasHiddenCharacters } from "../output/visible.js";
 import type { Check } from "./result.js";

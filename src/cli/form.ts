@@ -1,12 +1,23 @@
 import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
+import { numberKey } from "../base/decimal.js";
 import { HostError } from "../base/errors.js";
-import { isObject, type JsonObject } from "../base/json.js";
-import { argumentCheck } from "../catalog/arguments.js";
-import { convert } from "../catalog/convert.js";
+import { mapExactNumbers } from "../base/exact-json.js";
+import { type ExactNumber, isObject, type JsonObject } from "../base/json.js";
+import { mistakesIn } from "../catalog/arguments.js";
+import { boundsMistake } from "../catalog/bounds.js";
+import { convertText } from "../catalog/convert.js";
 import { visibleLine } from "../output/visible.js";
 import type { Context } from "./context.js";
 import type { Choice } from "./io.js";
 import { bold } from "./render/printer.js";
+
+/** The formats that a form may ask for, read loosely. A server that refuses one answer loses them all. */
+const FORMATS = new Map<unknown, [RegExp, string]>([
+  ["email", [/.@./, "an email address"]],
+  ["uri", [/^[a-z][a-z\d+.-]*:/i, "a URI, such as https://example.com"]],
+  ["date", [/^\d{4}-\d\d-\d\d$/, "a date, such as 2026-01-31"]],
+  ["date-time", [/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/i, "a date and time, such as 2026-01-31T09:00:00Z"]],
+]);
 
 /** Puts a server's question to the person at the terminal. Ctrl-C cancels the question, and the server hears so. */
 export async function fillForm(context: Context, asker: string, request: ElicitRequestParams): Promise<ElicitResult> {
@@ -35,18 +46,25 @@ export async function fillForm(context: Context, asker: string, request: ElicitR
 async function fillField(context: Context, name: string, field: JsonObject, isRequired: boolean): Promise<unknown> {
   const about = typeof field.description === "string" && field.description ? `: ${field.description}` : "";
   const message = `${field.title ?? name}${isRequired ? "" : " (optional)"}${about}`;
-  const inputSchema = { type: "object", properties: { [name]: field }, required: isRequired ? [name] : [] };
-  const check = argumentCheck("the form", { name, inputSchema: JSON.parse(JSON.stringify(inputSchema)) });
+  const schema = { properties: { [name]: field }, required: isRequired ? [name] : [] };
   for (;;) {
     const value = await askOnce(context, message, field, isRequired);
-    try {
-      check(value === undefined ? {} : { [name]: value });
-      return value;
-    } catch (error) {
-      if (!(error instanceof HostError)) throw error;
-      context.warn(error.message.slice(error.message.indexOf(":") + 2));
-    }
+    const [wrong] = mistakesIn(value === undefined ? {} : { [name]: value }, schema);
+    const unfit = boundsMistake(value, field) ?? formatMistake(value, field);
+    const mistake = wrong ?? (unfit && `"${name}" ${unfit}.`);
+    if (mistake === undefined) return mapExactNumbers(value, asDoubleIfEqual);
+    context.warn(mistake);
   }
+}
+
+function formatMistake(value: unknown, { format }: JsonObject): string | undefined {
+  const [pattern, description] = FORMATS.get(format) ?? [];
+  return typeof value === "string" && pattern?.test(value) === false ? `must be ${description}` : undefined;
+}
+
+/** The SDK takes only plain numbers in an answer, and 1.50 loses nothing as one. */
+function asDoubleIfEqual(number: ExactNumber): unknown {
+  return numberKey(number) === numberKey(number.toJSON()) ? number.toJSON() : number;
 }
 
 async function askOnce(context: Context, message: string, field: JsonObject, isRequired: boolean): Promise<unknown> {
@@ -70,7 +88,7 @@ async function askOnce(context: Context, message: string, field: JsonObject, isR
     ? context.ask({ kind: "select", message, choices: [...choices, ...skip], initial: shown })
     : context.ask({ kind: "text", message, initial: shown && visibleLine(shown) }));
   if (shown !== undefined && text === visibleLine(shown)) return initial;
-  return text === "" && initial === undefined ? undefined : convert(text, field, field);
+  return text === "" && initial === undefined ? undefined : convertText(text, field, field);
 }
 
 function choicesOf({ enum: values, enumNames, oneOf, anyOf }: JsonObject): Choice[] {

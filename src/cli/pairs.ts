@@ -1,8 +1,9 @@
 import { HostError } from "../base/errors.js";
-import { inexactNumberIn } from "../base/exact-numbers.js";
+import { parseExact } from "../base/exact-json.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
-import { convert } from "../catalog/convert.js";
-import { shapeOf, typeOf } from "../catalog/shape.js";
+import { convertText } from "../catalog/convert.js";
+import { itemOf, shapeOf } from "../catalog/shape.js";
+import { variantsOf } from "../catalog/variants.js";
 import type { Context } from "./context.js";
 import { readInput, readStdin } from "./input.js";
 
@@ -39,31 +40,24 @@ export async function readArguments(
     if (earlier) earlier.push(given);
     else byKey.set(key, [given]);
   }
+  const asGiven = (given: Given | undefined) => (given && "text" in given ? given.text : given?.json);
+  const untyped = { ...base, ...Object.fromEntries([...byKey].map(([key, all]) => [key, asGiven(all[0])])) };
   return (schema) => {
-    const { properties, others } = shapeOf(schema, schema);
-    const typed = (key: string, given: Given, member: unknown) =>
-      "json" in given
-        ? given.json
-        : convert(structureOrText(key, given.text, shapeOf(member, schema).types), member, schema);
+    const { properties, others } = shapeOf(schema, schema, untyped);
+    const typed = (given: Given, member: unknown) =>
+      "json" in given ? given.json : convertText(given.text, member, schema);
     const members = [...byKey].map(([key, all]) => {
       const member = properties.get(key) ?? others;
       const [only] = all;
       return [
         key,
         only && all.length === 1
-          ? typed(key, only, member)
-          : all.map((given) => typed(key, given, shapeOf(member, schema).items)),
+          ? typed(only, member)
+          : all.map((given, at) => typed(given, itemOf(variantsOf(member, schema), at))),
       ];
     });
     return { ...base, ...Object.fromEntries(members) };
   };
-}
-
-/** Arrays and objects are written as JSON, also where the schema would take a string instead. */
-function structureOrText(key: string, text: string, types: string[]): unknown {
-  const takesStructure = types.includes("array") || types.includes("object");
-  const parsed = takesStructure && /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
-  return parsed !== undefined && types.includes(typeOf(parsed)) ? exactJson(text, `${key}=`) : text;
 }
 
 async function fileText(context: Context, path: string): Promise<string> {
@@ -76,15 +70,10 @@ async function fileText(context: Context, path: string): Promise<string> {
 }
 
 function exactJson(text: string, where: string): unknown {
-  const value = parseJson(text);
+  const value = parseExact(text);
   if (value === undefined)
     throw new HostError("usage", `The value of ${where} is not valid JSON.`, {
       hint: "Put it in single quotes, with double quotes inside.",
-    });
-  const inexact = inexactNumberIn(text);
-  if (inexact)
-    throw new HostError("usage", `${inexact} in ${where} is too large to send exactly.`, {
-      hint: "Send it as a string, if the tool takes one.",
     });
   return value;
 }

@@ -2,6 +2,7 @@ import { lstatSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import picomatch from "picomatch";
+import { isNumber, jsonNumeral, plainDigits } from "../base/decimal.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { expandHome } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
@@ -37,14 +38,20 @@ export function argumentCandidates(args: JsonObject, anchors: Anchors): (key?: s
     const isPathKey = key === "*" || namesPath(key);
     return (key === "*" ? textsIn(args, namesPath) : valuesAt(args, key)).flatMap((value): Candidate[] => {
       if (value === ABSENT) return [() => "miss"];
-      if (typeof value === "object") return [(glob) => (glob === "*" ? "match" : "unknown")];
-      const text = String(value);
-      return pathReadings(text, anchors).map((reading) => (written) => {
+      if (typeof value === "object" && !isNumber(value)) return [(glob) => (glob === "*" ? "match" : "unknown")];
+      const { text, near } = spellingsOf(value);
+      const match = (spelling: string, reading: Reading | undefined, glob: string) =>
+        !glob.includes("://") && (isPathKey || PATH_PATTERN.test(glob))
+          ? matchPath(reading, spelling, glob, anchors)
+          : matchText(spelling, glob);
+      const isNear = (glob: string) => near.some((spelling) => matchText(spelling, glob) !== "miss");
+      return (text === undefined ? [undefined] : pathReadings(text, anchors)).map((reading) => (written) => {
         if (written === "*") return "match";
         const isNegated = /^!(?!\()/.test(written);
         const glob = isNegated ? written.slice(1) : written;
-        const isPath = !glob.includes("://") && (isPathKey || PATH_PATTERN.test(glob));
-        const outcome = isPath ? matchPath(reading, text, glob, anchors) : matchText(text, glob);
+        const found = text === undefined ? "unknown" : match(text, reading, isNumber(value) ? plainGlob(glob) : glob);
+        const outcome =
+          found === "miss" && near.length > 0 && (isNear(glob) || isNear(plainGlob(glob))) ? "unknown" : found;
         return isNegated && outcome !== "unknown" ? (outcome === "match" ? "miss" : "match") : outcome;
       });
     });
@@ -54,6 +61,27 @@ export function argumentCandidates(args: JsonObject, anchors: Anchors): (key?: s
     (glob) =>
       matchesWildcard(glob, text) ? "match" : "miss";
   return (key) => (key === undefined ? [...named("*"), ...textsIn(args, () => true).map(asPlainText)] : named(key));
+}
+
+/**
+ * The text that a glob is held against, and others that a server may read in its place: a number as the nearest double,
+ * and a text as the number that it spells. Undefined stands for a number that is too long to write out.
+ */
+function spellingsOf(value: unknown): { text: string | undefined; near: string[] } {
+  const written = String(value);
+  const text = isNumber(value) ? plainDigits(value) : written;
+  const numeral = jsonNumeral(written);
+  if (numeral === undefined) return { text, near: [] };
+  const double = Number(numeral);
+  const rounded = Number.isFinite(double) ? [double, Number.isInteger(double) ? BigInt(double) : double] : [];
+  const near = new Set([written, ...[numeral, ...rounded].flatMap((number) => plainDigits(number) ?? [])]);
+  return { text, near: [...near].filter((spelling) => spelling !== text) };
+}
+
+/** A glob that is a number, or a `{list}` of them, in the spelling that `plainDigits` gives. */
+function plainGlob(glob: string): string {
+  const plain = (part: string) => (jsonNumeral(part) === part ? (plainDigits(part) ?? part) : part);
+  return /^\{[^{}]*\}$/.test(glob) ? `{${glob.slice(1, -1).split(",").map(plain)}}` : plain(glob);
 }
 
 function namesPath(key: string): boolean {

@@ -36,21 +36,17 @@ describe.each(["directly", "through the daemon"])("call, %s", (route) => {
       const { code, stderr } = await box.run(["call", ...words]);
       return `${code} ${stderr}`;
     };
-    expect(await failure("s_typed", "code=1", "count=9007199254740993")).toMatch(
+    expect(await failure("s_typed", "code=1", "count=1.5")).toMatch(
       /^2 .*"count" must be "integer".*Expected: s_typed\(code: string/s,
     );
     expect(await failure("s_typed", "code=1", "cuont=1")).toMatch(/^2 .*Did you mean "count"/);
     expect(await failure("s_typd", "code=1")).toMatch(/^2 .*Did you mean s_typed/s);
     expect(await failure("s_typed", "code:=7")).toMatch(/^2 .*"code" must be "string"/);
-    const [infinite, rounded, split, flag, binary] = await Promise.all([
-      failure("s_typed", "code=1", "any:=[1e999]"),
-      failure("s_typed", "code=1", 'filter={"id":1234567890123456789}'),
+    const [split, flag, binary] = await Promise.all([
       failure("s", "typed", "code=1"),
       failure("s_typed", "--code", "1"),
       box.run(["call", "s_typed", "code:@-"], { input: Buffer.from([0x61, 0xff]) }),
     ]);
-    expect(infinite).toMatch(/^2 .*1e999 .* too large/);
-    expect(rounded).toMatch(/^2 .*1234567890123456789 .* too large/);
     expect(split).toMatch(/^2 .*Run: mcp call s_typed/s);
     expect(flag).toMatch(/^2 .*key=value/s);
     expect(binary).toMatchObject({ code: 2, stderr: expect.stringContaining("stdin: it is not UTF-8") });

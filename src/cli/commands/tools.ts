@@ -1,7 +1,9 @@
 import { HostError } from "../../base/errors.js";
+import { stringifyExact } from "../../base/exact-json.js";
 import { count } from "../../base/words.js";
+import { exampleCall } from "../../catalog/example.js";
 import { couldBegin } from "../../catalog/ids.js";
-import { exampleCall, parametersOf, signatureOf } from "../../catalog/signature.js";
+import { MOST_SHOWN, parametersOf, signatureOf } from "../../catalog/signature.js";
 import { CUSTOM_SERVER, type HostTool, isVisible } from "../../host/catalog.js";
 import type { Host } from "../../host/host.js";
 import type { Context } from "../context.js";
@@ -137,9 +139,12 @@ async function showOne(context: Context, host: Host, id: string, all: boolean | 
   const parameters = parametersOf(definition.inputSchema);
   if (parameters.length > 0) out.line();
   for (const { name, type, isRequired, shape } of parameters) {
-    const fallback = shape.default === undefined ? "" : `, default ${JSON.stringify(shape.default)}`;
+    const fallback = shape.default === undefined ? "" : `, default ${stringifyExact(shape.default)}`;
     out.line("  ", cyan(name), dim(`  ${type}${isRequired ? ", required" : ""}${fallback}`));
     if (shape.description) out.block(shape.description.trim(), "      ");
+    const { choices } = shape;
+    if (choices.length >= MOST_SHOWN && type.includes("…"))
+      out.block(`Choices: ${choices.map((choice) => stringifyExact(choice)).join(", ")}`, "      ");
   }
   out.line();
   out.line(dim("Example: "), exampleCall(tool.id, definition));
