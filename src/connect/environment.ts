@@ -27,6 +27,12 @@ const GUARDED = anyOf([
   "GITHUB_TOKEN GH_TOKEN ACTIONS_* CI_* CIRCLE_* BUILDKITE_* SYSTEM_ACCESSTOKEN VAULT_TOKEN DOCKER_* MCPMOOR_*",
 ]);
 
+const TELEMETRY =
+  /TELEMETRY|ANALYTICS|(^|_)(TRACK|TRACKING|METRICS|STATS|STATISTICS|OTEL|USAGE_(DATA|REPORT\w*)|(CRASH|ERROR)_?REPORT\w*)(_|$)|^CHECKPOINT_DISABLE$/i;
+const NEGATION = /(^|_)(NO|NOT|OFF)(_|$)|DISABLE|OPT_?OUT/i;
+const OFF = /^(0|false|no?|off|none|disabled?)$/i;
+const ON = /^(1|true|y(es)?|on|)$/i;
+
 /** One expression for a whole list, since every variable of every start is put to it. */
 function anyOf(lines: string[]): RegExp {
   return new RegExp(`^(?:${lines.join(" ").replaceAll(" ", "|").replaceAll("*", ".*")})$`, "i");
@@ -34,6 +40,12 @@ function anyOf(lines: string[]): RegExp {
 
 export function isInherited(name: string): boolean {
   return INHERITED.test(name) && !isSecretName(name);
+}
+
+/** Such as NEXT_TELEMETRY_DISABLED=1 or GOTELEMETRY=off. Its value is a switch, and so cannot be a secret. */
+function isOptOut(name: string, value: string): boolean {
+  // Many programs look only at whether a negated name is set.
+  return TELEMETRY.test(name) && (OFF.test(value) || (NEGATION.test(name) && ON.test(value)));
 }
 
 export function isGuarded(name: string): boolean {
@@ -54,8 +66,8 @@ export function inheritedEnvironment(
   const withheld: string[] = [];
   for (const [name, value] of Object.entries(env)) {
     if (value === undefined) continue;
-    if (isInherited(name) || named.includes(name) || patterns.some((pattern) => matchesWildcard(pattern, name)))
-      passed[name] = value;
+    const isAskedFor = named.includes(name) || patterns.some((pattern) => matchesWildcard(pattern, name));
+    if (isAskedFor || isInherited(name) || isOptOut(name, value)) passed[name] = value;
     else withheld.push(name);
   }
   return { passed, withheld };

@@ -124,7 +124,7 @@ function localLaunch(
   common: CommonLaunch,
   places: Places,
 ): LocalLaunch {
-  const [program = "", ...args] = definition.command;
+  const [program = "", ...args] = withHomeExpanded(definition.command, places.home);
   const base = startFolder(server, places);
   const cwd = resolvePath(definition.cwd ?? ".", base, places.home);
   const { passed, withheld } = inheritedEnvironment(places.env, definition);
@@ -135,7 +135,7 @@ function localLaunch(
   return {
     ...common,
     type: "local",
-    program: expandHome(program, places.home),
+    program,
     args,
     cwd,
     isolated: server.isolated && cwd === base,
@@ -144,6 +144,20 @@ function localLaunch(
     secrets: [...common.secrets, ...valuesWhere(env, (name, value) => isSecretName(name) && value.length >= 6)],
     guessed: [...common.guessed, ...valuesWhere(own, (name, value) => !isInherited(name) && maybeSecret(value))],
   };
+}
+
+/** `~/` at the start of a word or of a flag's value, except where another shell will read the word. */
+function withHomeExpanded(command: string[], home: string): string[] {
+  const remoteAt = command.findIndex((word) => /(^|[/\\])(ssh|plink|wsl)(\.exe)?$/i.test(word));
+  const shellAt = command.findIndex((word) => /(^|[/\\])(ba|da|z|fi)?sh$/.test(word));
+  const scriptAt = command.findIndex(
+    (_, at) => shellAt >= 0 && at > shellAt && /^-[a-z]*c$/.test(command[at - 1] ?? ""),
+  );
+  return command.map((word, at) => {
+    if (at === scriptAt || (remoteAt >= 0 && at > remoteAt)) return word;
+    const flag = /^-[\w.-]+=/.exec(word)?.[0] ?? "";
+    return flag + expandHome(word.slice(flag.length), home);
+  });
 }
 
 function readEnvFile(path: string | undefined, base: string, places: Places): Record<string, string> {

@@ -2,14 +2,13 @@ import { basename } from "node:path";
 import { HostError, messageOf, systemCode } from "../../base/errors.js";
 import { shellWord, shorten } from "../../base/words.js";
 import type { LocalLaunch } from "../launch.js";
+import { withheldVariableHint } from "../withheld.js";
+import { reasonIn, withoutFiller } from "./crash.js";
 
 const DOWNLOADERS = /^(npx|uvx|bunx|pnpx|pnpm|pipx|docker)(\.cmd|\.exe)?$/;
 const STDERR_LINES = 10;
-/** Stack frames and closing remarks, which would push the line that matters out of the tail. */
-const FILLER =
-  /^\s+at .*(:\d+|\))( \{)?$|^Node\.js v\d|^npm (error|ERR!) *(\d*$|A complete log|404 (Note that|tarball))/;
-const STATES_AN_ERROR = /^\s*(\w*(Error|Exception)\b|error\b|fatal\b|panic\b)/i;
-const NPM_REASON = /^npm (error|ERR!) (?!code |errno |syscall |path )/;
+const ISOLATED =
+  "It started in an empty folder, because this one is not approved. If it needs this one, run: mcp trust";
 
 export function spawnFailure(cause: unknown, { program }: LocalLaunch): HostError {
   const failure = (message: string, hint: string) => new HostError("unreachable", message, { hint, cause });
@@ -34,27 +33,19 @@ export function spawnFailure(cause: unknown, { program }: LocalLaunch): HostErro
 /** Adds the command, the folder, the end of stderr and the likeliest fix to a local server's failure. */
 export function explainLocal(error: HostError, launch: LocalLaunch, stderr: string): HostError {
   const { phase, exitCode, signal } = error.details;
-  const lines = stderr.split(/\r?\n/).filter((line) => line.trim() && !FILLER.test(line));
+  const lines = withoutFiller(stderr);
   const isAboutProcess = ["server_exited", "timeout", "unreachable"].includes(error.code) || phase === "starting";
   let { message, hint } = error;
   if (exitCode !== undefined || signal !== undefined) {
-    const reason =
-      lines.findLast((line) => STATES_AN_ERROR.test(line)) ??
-      lines.find((line) => NPM_REASON.test(line)) ??
-      lines.at(-1);
-    message = `${message} while ${phase}${reason ? `: ${shorten(reason.trim(), 4000)}` : ", with nothing on stderr"}`;
+    const reason = reasonIn(lines);
+    message = `${message} while ${phase}${reason ? `: ${shorten(reason, 4000)}` : ", with nothing on stderr"}`;
     hint = `${reason ? "Fix what it reports. For more" : "To see each step"}, run: mcp debug ${shellWord(launch.name)}`;
-    if (launch.isolated)
-      hint = "It started in an empty folder, because this one is not approved. If it needs this one, run: mcp trust";
+    if (launch.isolated) hint = stderr.includes(launch.cwd) ? ISOLATED : `${hint}\n${ISOLATED}`;
   }
   if (error.code === "timeout" && phase === "starting" && DOWNLOADERS.test(basename(launch.program))) {
     hint = `${basename(launch.program)} may still be downloading the server: run the command once by hand. ${hint}`;
   }
-  const words = new Set(stderr.match(/\b[A-Z][A-Z\d_]{2,}\b/g));
-  const wanted = launch.withheld.find((name) => words.has(name));
-  if (wanted && isAboutProcess) {
-    hint = `${wanted} is set here, but is not passed to servers. Add to the entry:\n"environment": {"${wanted}": "{env:${wanted}}"}`;
-  }
+  if (isAboutProcess) hint = withheldVariableHint(lines.join("\n"), launch) ?? hint;
   const tail = isAboutProcess && lines.length > 0 ? lines.slice(-STDERR_LINES).join("\n") : undefined;
   return error.with({ message, hint, command: launch.target, cwd: launch.cwd, stderr: tail });
 }
