@@ -7,7 +7,7 @@ import { boundsMistake } from "./bounds.js";
 import { convertText } from "./convert.js";
 import { textMatching } from "./pattern-example.js";
 import { shapeOf } from "./shape.js";
-import { impliedType, parseSchema, takes, type Variant, valueKey, variantsOf } from "./variants.js";
+import { discriminatorOf, impliedType, parseSchema, takes, type Variant, valueKey, variantsOf } from "./variants.js";
 
 const DEEPEST = 12;
 /** For one example. Required members that refer to each other have no end. */
@@ -109,8 +109,10 @@ class ExampleMaker {
     return array;
   }
 
-  private object({ properties, required, others, constraints }: Variant, depth: number, nth: number): unknown {
-    const keys = new Set(required);
+  private object(variant: Variant, depth: number, nth: number): unknown {
+    const { properties, required, others, constraints } = variant;
+    const tag = discriminatorOf(variant);
+    const keys = new Set(tag !== undefined && properties.has(tag) ? [tag, ...required] : required);
     const least = Math.min(asNumber(constraints.minProperties) ?? 0, MOST_ITEMS);
     for (const key of properties.keys()) if (keys.size < least) keys.add(key);
     for (let at = 0; keys.size < least && at < least; at++)

@@ -1,16 +1,40 @@
 import { isObject, type JsonObject } from "../base/json.js";
-import { parseSchema, takes, type Variant, variantsOf } from "./variants.js";
+import { type ParsedSchema, parseSchema, takes, type Variant, variantsOf } from "./variants.js";
 
-/** What a JSON Schema says about a value, with all of its variants taken together. */
-export interface Shape {
-  choices: unknown[];
-  properties: Map<string, unknown>;
+/** What a JSON Schema says about a value, with all of its variants taken together. Each part is worked out on use. */
+export class Shape {
+  constructor(
+    private readonly parsed: ParsedSchema,
+    private readonly objects: Variant[],
+  ) {}
+
+  get description(): string | undefined {
+    return this.parsed.description;
+  }
+
+  get default(): unknown {
+    return this.parsed.default;
+  }
+
+  get choices(): unknown[] {
+    return this.parsed.variants.flatMap(({ choices }) => [...(choices?.values() ?? [])]);
+  }
+
+  get properties(): Map<string, unknown> {
+    const [first, second] = this.objects;
+    return first && !second ? first.properties : propertiesOf(this.objects);
+  }
+
   /** The schema of members that `properties` does not name. */
-  others: unknown;
+  get others(): unknown {
+    return anyOf(this.objects.map(({ others }) => others).filter(isObject));
+  }
+
   /** The members that every variant requires. */
-  required: string[];
-  description: string | undefined;
-  default: unknown;
+  get required(): string[] {
+    const lists = this.objects.slice(1).map(({ required }) => new Set(required));
+    return (this.objects[0]?.required ?? []).filter((key) => lists.every((list) => list.has(key)));
+  }
 }
 
 /** With `object`, only the variants that its members select count. */
@@ -18,23 +42,7 @@ export function shapeOf(schema: unknown, root: unknown, object?: JsonObject): Sh
   const parsed = parseSchema(schema, root);
   const objects = parsed.variants.filter(({ type }) => type === undefined || type === "object");
   const selected = object && objects.length > 1 ? selectedBy(object, objects, root) : [];
-  const variants = selected.length > 0 ? selected : objects;
-  const [first, ...rest] = variants;
-  return {
-    get choices() {
-      return parsed.variants.flatMap(({ choices }) => [...(choices?.values() ?? [])]);
-    },
-    get properties() {
-      return first && rest.length === 0 ? first.properties : propertiesOf(variants);
-    },
-    others: anyOf(variants.map(({ others }) => others).filter(isObject)),
-    get required() {
-      const lists = rest.map(({ required }) => new Set(required));
-      return (first?.required ?? []).filter((key) => lists.every((list) => list.has(key)));
-    },
-    description: parsed.description,
-    default: parsed.default,
-  };
+  return new Shape(parsed, selected.length > 0 ? selected : objects);
 }
 
 /** The schema of an array's item at this place. */

@@ -3,7 +3,7 @@ import { stringifyExact } from "../base/exact-json.js";
 import { isObject } from "../base/json.js";
 import { shorten } from "../base/words.js";
 import { type Shape, shapeOf } from "./shape.js";
-import { impliedType, parseSchema, type Variant, variantsOf } from "./variants.js";
+import { discriminatorOf, impliedType, parseSchema, type Variant, variantsOf } from "./variants.js";
 
 export interface Parameter {
   name: string;
@@ -12,14 +12,12 @@ export interface Parameter {
   shape: Shape;
 }
 
-type Members = Pick<Variant, "properties" | "required">;
-
 const DEEPEST_OBJECT = 2;
 const DEEPEST_ARRAY = 4;
 /** Of an inner object's members, and of a union's branches. An ellipsis stands for the rest. */
 export const MOST_SHOWN = 12;
-/** For one signature, since references can make a small schema spell out to any size. */
-const MOST_SPELT_OUT = 500;
+/** Inner members and arrays of one signature, since references can make a small schema spell out to any size. */
+const MOST_SPELT_OUT = 2000;
 const LONGEST_CHOICE = 200;
 
 /** Every argument, whichever variant of the schema takes it. */
@@ -36,18 +34,20 @@ export function parametersOf(schema: unknown): Parameter[] {
 /** Such as `fs_read(path: string, head?: number)`. A schema that is a union gives one for each branch. */
 export function signatureOf(id: string, { inputSchema }: Tool): string {
   const variants = variantsOf(inputSchema, inputSchema).filter(({ type }) => type === undefined || type === "object");
-  const forms: Members[] =
-    variants.length > 0 && variants.length <= MOST_SHOWN ? variants : [shapeOf(inputSchema, inputSchema)];
+  const forms = variants.length > 0 && variants.length <= MOST_SHOWN ? variants : [shapeOf(inputSchema, inputSchema)];
   const writer = new TypeWriter(inputSchema);
   return [...new Set(forms.map((form) => `${id}(${writer.declarations(form, 0).join(", ")})`))].join(" | ");
 }
 
-function membersOf({ properties, required }: Members, root: unknown) {
+function membersOf(object: Variant | Shape, root: unknown) {
+  const { properties, required } = object;
+  const tag = "constraints" in object ? discriminatorOf(object) : undefined;
   const needed = new Set(required);
   return [...new Set([...properties.keys(), ...required])].flatMap((name) => {
     const member = properties.get(name);
     const { variants, default: fallback } = parseSchema(member, root);
-    return variants.length > 0 ? { name, member, isRequired: needed.has(name) && fallback === undefined } : [];
+    const isRequired = name === tag || (needed.has(name) && fallback === undefined);
+    return variants.length > 0 ? { name, member, isRequired } : [];
   });
 }
 
@@ -61,7 +61,7 @@ class TypeWriter {
     return this.branches(schema, depth).join(" | ");
   }
 
-  declarations(object: Members, depth: number): string[] {
+  declarations(object: Variant | Shape, depth: number): string[] {
     const all = membersOf(object, this.root);
     const isCut = depth > 0 && all.length > MOST_SHOWN;
     const shown = isCut
@@ -77,8 +77,9 @@ class TypeWriter {
     const texts = new Set<string>();
     for (const variant of variantsOf(schema, this.root)) {
       if (!variant.choices) texts.add(this.variant(variant, depth));
-      for (const choice of variant.choices?.values() ?? []) {
-        if (texts.add(shorten(stringifyExact(choice), LONGEST_CHOICE)).size > MOST_SHOWN) break;
+      else if (texts.size <= MOST_SHOWN) {
+        for (const choice of variant.choices.values())
+          if (texts.add(shorten(stringifyExact(choice), LONGEST_CHOICE)).size > MOST_SHOWN) break;
       }
     }
     if (texts.has("any")) return ["any"];
@@ -91,7 +92,11 @@ class TypeWriter {
 
   private variant(variant: Variant, depth: number): string {
     const type = impliedType(variant) ?? "any";
-    const mayOpen = (deepest: number) => depth < deepest && ++this.speltOut <= MOST_SPELT_OUT;
+    const mayOpen = (deepest: number) => {
+      if (depth >= deepest || this.speltOut > MOST_SPELT_OUT) return false;
+      this.speltOut += 1 + variant.properties.size + variant.required.length;
+      return true;
+    };
     if (type === "object" && mayOpen(DEEPEST_OBJECT)) return this.object(variant, depth + 1);
     return type === "array" && mayOpen(DEEPEST_ARRAY) ? this.array(variant, depth + 0.5) : type;
   }

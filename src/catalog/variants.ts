@@ -32,7 +32,7 @@ export interface ParsedSchema {
 const TYPES: unknown[] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 const STRUCTURE = /^(type|enum|const|required|(p|additionalP|patternP)roperties|items|prefixItems)$/;
 const CONSTRAINT =
-  /^((min|max)(imum|Length|Items|Properties)|exclusiveM(in|ax)imum|multipleOf|format|pattern|uniqueItems|propertyNames)$/;
+  /^((min|max)(imum|Length|Items|Properties)|exclusiveM(in|ax)imum|multipleOf|format|pattern|uniqueItems|propertyNames|discriminator)$/;
 const MOST_VARIANTS = 1000;
 /** Merged members for one whole schema. An `allOf` of unions multiplies their branches. */
 const MOST_MERGED = 200_000;
@@ -44,8 +44,11 @@ const parsers = new WeakMap<object, Parser>();
 
 export function parseSchema(schema: unknown, root: unknown): ParsedSchema {
   const holder = isObject(root) ? root : {};
-  const parser = parsers.get(holder) ?? new Parser(holder);
-  parsers.set(holder, parser);
+  let parser = parsers.get(holder);
+  if (!parser) {
+    parser = new Parser(holder);
+    parsers.set(holder, parser);
+  }
   return parser.parse(schema, 0);
 }
 
@@ -63,6 +66,12 @@ export function impliedType({ type, properties, required, others, items, leading
   if (type !== undefined) return type;
   if (properties.size > 0 || required.length > 0 || isObject(others)) return "object";
   return items !== undefined || leadingItems.length > 0 ? "array" : undefined;
+}
+
+/** The member that names a union's branch. Pydantic needs it even where its schema gives it a default. */
+export function discriminatorOf({ constraints: { discriminator } }: Variant): string | undefined {
+  const name = isObject(discriminator) ? discriminator.propertyName : undefined;
+  return typeof name === "string" ? name : undefined;
 }
 
 export function typeOf(value: unknown): string {

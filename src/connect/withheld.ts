@@ -24,7 +24,7 @@ export function withheldVariableHint(text: string, launch: Launch | undefined): 
   if (wanted.length === 0) return undefined;
   const verb = wanted.length > 1 ? "are" : "is";
   const members = wanted.map((name) => `"${name}": "{env:${name}}"`).join(", ");
-  return `${wanted.join(", ")} ${verb} set here, but ${verb} not passed to servers. Add to the entry:\n"environment": {${members}}`;
+  return `${wanted.join(", ")} ${verb} set here, but ${verb} not passed to servers. Add to the entry: "environment": {${members}}`;
 }
 
 function described(complaints: string[], withheld: string[], launch: Launch): string[] {

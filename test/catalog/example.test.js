@@ -113,6 +113,10 @@ describe.skipIf(process.platform === "win32")("an example passes our check and a
   });
 });
 
+test("an example names its branch of a union, even where the tag has a default", () => {
+  expect(example(taking(PET))).toBe(`mcp call t x='{"kind":"cat","lives":1}'`);
+});
+
 test("an example keeps the digits of a bound and of a choice", () => {
   const least = parseExact('{"type":"integer","minimum":9223372036854775807}');
   const schema = object({ least, scale: parseExact('{"enum":[1.0]}') }, ["least", "scale"]);

@@ -10,7 +10,7 @@ export const ref = (name) => ({ $ref: `#/$defs/${name}` });
 
 const $defs = {
   Address: object({ street: string, zip: integer }, ["street"]),
-  Cat: object({ kind: { const: "cat", type: "string" }, lives: integer, tag: string }, ["kind", "lives"]),
+  Cat: object({ kind: { const: "cat", type: "string", default: "cat" }, lives: integer, tag: string }, ["lives"]),
   Dog: object({ kind: { const: "dog", type: "string" }, barks: boolean, tag: integer }, ["kind", "barks"]),
   Tree: object({ name: string, children: list(ref("Tree")) }, ["name", "children"]),
   Sum: anyOf(object({ left: ref("Sum"), right: ref("Sum") }, ["left", "right"]), number),

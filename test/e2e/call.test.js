@@ -90,6 +90,18 @@ describe.each(["directly", "through the daemon"])("call, %s", (route) => {
     });
   });
 
+  test("a value's form is left to the server, and a union takes the branch that fits", async () => {
+    const properties = {
+      page: { type: "string", format: "uuid" },
+      word: { type: "string", pattern: "^\\w+$" },
+      width: { anyOf: [{ const: "auto" }, { type: "integer", maximum: 5 }] },
+    };
+    const box = await project({ mcp: { s: scripted({ tools: [tool("t", { inputSchema: { properties } })] }) } });
+    const page = "0123456789abcdef0123456789abcdef";
+    const { stdout } = await box.run(["call", "s_t", `page=${page}`, "word=café", "width=7"]);
+    expect(JSON.parse(stdout).arguments).toEqual({ page, word: "café", width: 7 });
+  });
+
   test("only the server that is needed starts, and each outcome has its exit code", async () => {
     const box = await project((box) => ({
       mcp: { s: scripted(), other: scripted({ pids: box.path("pids") }), off: scripted({}, { enabled: false }) },

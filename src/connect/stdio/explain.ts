@@ -40,7 +40,7 @@ export function explainLocal(error: HostError, launch: LocalLaunch, stderr: stri
     const reason = reasonIn(lines);
     message = `${message} while ${phase}${reason ? `: ${shorten(reason, 4000)}` : ", with nothing on stderr"}`;
     hint = `${reason ? "Fix what it reports. For more" : "To see each step"}, run: mcp debug ${shellWord(launch.name)}`;
-    if (launch.isolated) hint = stderr.includes(launch.cwd) ? ISOLATED : `${hint}\n${ISOLATED}`;
+    if (launch.isolated) hint = stderr.includes(launch.cwd) ? ISOLATED : `${hint}. ${ISOLATED}`;
   }
   if (error.code === "timeout" && phase === "starting" && DOWNLOADERS.test(basename(launch.program))) {
     hint = `${basename(launch.program)} may still be downloading the server: run the command once by hand. ${hint}`;
