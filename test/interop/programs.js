@@ -26,6 +26,8 @@ export const VERSIONS = {
 
 /** `build` works in a copy of the language's folder, so that no lock file or output lands in the project. */
 function built(language, name, build) {
+  // Without cgo, Go needs no C compiler.
+  const env = { ...process.env, CGO_ENABLED: "0" };
   const source = join(FIXTURES, language);
   const hash = createHash("sha256").update(String(build));
   for (const file of readdirSync(source, { recursive: true }).sort()) {
@@ -33,7 +35,7 @@ function built(language, name, build) {
   }
   return madeOnce(`${name}-${hash.digest("hex").slice(0, 12)}`, (cwd) => {
     cpSync(source, cwd, { recursive: true });
-    build((program, ...args) => execFileSync(program, args, { cwd, stdio: ["ignore", 2, 2] }), cwd);
+    build((program, ...args) => execFileSync(program, args, { cwd, env, stdio: ["ignore", 2, 2] }), cwd);
   });
 }
 
