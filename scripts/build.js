@@ -38,7 +38,7 @@ async function buildCacheable(options) {
   }
 }
 
-const packages = new Map();
+const packages = new Map([["./packages/jose.cjs", [{ name: "jose", bindings: ["*"] }]]]);
 const packagesApart = {
   name: "packages-apart",
   setup(bundler) {
@@ -59,6 +59,16 @@ function reexport(name, source) {
   return { name, bindings: bindings ?? [source.includes(`require("${name}")`) ? "*" : "default"] };
 }
 
+/** The SDK imports jose only to sign. Inside the SDK's file, every command would read it. */
+const joseApart = {
+  name: "jose-apart",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^jose$/ }, ({ kind }) =>
+      kind === "dynamic-import" ? { path: "./packages/jose.cjs", external: true } : undefined,
+    );
+  },
+};
+
 function buildPackage([file, imports]) {
   const byBinding = new Map(imports.flatMap(({ name, bindings }) => bindings.map((binding) => [binding, name])));
   const lines = [...byBinding].map(
@@ -66,7 +76,8 @@ function buildPackage([file, imports]) {
   );
   // As in Node, the default import of a CommonJS file is the whole of its exports.
   const footer = { js: byBinding.has("default") ? "module.exports = module.exports.default;" : "" };
-  return buildCacheable({ footer, stdin: { contents: lines.join("\n"), resolveDir: root }, outfile: `dist/${file}` });
+  const stdin = { contents: lines.join("\n"), resolveDir: root };
+  return buildCacheable({ footer, stdin, outfile: `dist/${file}`, plugins: [joseApart] });
 }
 
 rmSync(`${root}dist`, { recursive: true, force: true });

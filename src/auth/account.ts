@@ -2,6 +2,7 @@ import { fingerprint } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import type { OAuthSettings } from "../config/oauth-schema.js";
 import type { HttpClient } from "../net/http-client.js";
+import { claimsOf, configuredToken } from "./identity-token.js";
 import type { LoginKey, LoginRecord, Tokens } from "./record.js";
 import type { LoginStore } from "./store.js";
 
@@ -21,12 +22,12 @@ export interface Account {
   http: Pick<HttpClient, "fetchOAuth" | "assertMayVisit">;
   onSecret(secret: string): void;
   /** Asks the server for something without a login, to hear its challenge. */
-  knock(signal?: AbortSignal): Promise<Response>;
+  probe(signal?: AbortSignal): Promise<Response>;
   signal?: AbortSignal;
 }
 
 /** The part of an account that a request to its provider needs. */
-export type Caller = Pick<Account, "settings" | "http" | "onSecret" | "signal">;
+export type ProviderAccess = Pick<Account, "settings" | "http" | "onSecret" | "signal">;
 
 export function emptyRecord({ name, serverUrl, target, machine }: LoginKey & Pick<Account, "target">): LoginRecord {
   return { name, serverUrl, target, machine };
@@ -42,9 +43,17 @@ export function hasSecretFor(account: Pick<Account, "settings">, clientId: strin
   return Boolean(clientSecret || privateKey);
 }
 
+/** The account as the company's identity provider sees it. The entry's secret for that provider goes to no other. */
+export function identityAccess<T extends ProviderAccess>(account: T, issuer: string): T {
+  const { identityProvider, callbackPort, redirectUri, assumePkce } = account.settings;
+  const { clientId, clientSecret } = identityProvider?.issuer === issuer ? identityProvider : ({} as OAuthSettings);
+  return { ...account, settings: { clientId, clientSecret, callbackPort, redirectUri, assumePkce } };
+}
+
 /** It logs in as a program, with no person. */
 export function isMachine({ settings }: Pick<Account, "settings">): boolean {
-  return settings.grantType === "client_credentials";
+  const { grantType, workloadToken, identityProvider } = settings;
+  return grantType === "client_credentials" || (workloadToken ?? identityProvider?.idToken) !== undefined;
 }
 
 export function amend(account: Account, change: (record: LoginRecord) => Partial<LoginRecord>): Promise<void> {
@@ -53,15 +62,21 @@ export function amend(account: Account, change: (record: LoginRecord) => Partial
   );
 }
 
-/** Tells apart the tokens of different client credentials. Undefined for a person's login. */
+/** Tells apart the tokens of different clients and workloads. Undefined for a person's login. */
 export function machineId(account: Pick<Account, "settings">): string | undefined {
+  if (!isMachine(account)) return undefined;
   const { clientId, scope, resource, issuer, authorizationParams } = account.settings;
-  return isMachine(account) ? fingerprint({ clientId, scope, resource, issuer, authorizationParams }) : undefined;
+  const token = configuredToken(account.settings);
+  // A rotated token speaks for the same workload. One that names none is told apart by its text.
+  const { iss, sub = token } = claimsOf(token ?? "");
+  return fingerprint({ clientId, scope, resource, issuer, authorizationParams, iss, sub });
 }
 
 /** The record's tokens, unless the entry has since been changed to log in as someone else. */
 export function tokensOf(account: Pick<Account, "settings">, record: LoginRecord | undefined): Tokens | undefined {
-  const { issuer: pinned } = account.settings;
-  const isOtherIssuer = pinned !== undefined && record?.issuer !== undefined && record.issuer !== pinned;
+  const { issuer: pinned, identityProvider } = account.settings;
+  const isOtherIssuer =
+    (pinned !== undefined && record?.issuer !== undefined && record.issuer !== pinned) ||
+    (identityProvider && record?.identity && record.identity.issuer !== identityProvider.issuer);
   return record?.machine === machineId(account) && !isOtherIssuer ? record?.tokens : undefined;
 }

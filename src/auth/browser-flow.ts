@@ -8,7 +8,7 @@ import { listField, type Provider } from "./discovery.js";
 import type { Interaction } from "./interaction.js";
 import type { Tokens } from "./record.js";
 import { ProviderRefusal, secureUrl, textField, wordsOf } from "./requests.js";
-import { type Grantee, requestTokens } from "./token-endpoint.js";
+import { exchangeCode, type TokenRequester } from "./token-endpoint.js";
 
 const LOGIN_WAIT_MINUTES = 5;
 
@@ -30,16 +30,18 @@ export async function authorizationEndpoint(account: Account, { metadata, issuer
 
 interface Attempt {
   provider: Provider;
-  grantee: Grantee;
+  client: TokenRequester;
   endpoint: string;
   scope: string | undefined;
   callback: Callback;
+  /** A second round of the same login, which makes the provider ask for consent. */
+  promptsConsent?: boolean;
 }
 
 /** The authorization code grant. The state and the verifier live only here, so nothing can overwrite them. */
 export async function browserGrant(account: Account, attempt: Attempt, interaction: Interaction): Promise<Tokens> {
-  const { provider, grantee, endpoint, scope, callback } = attempt;
-  const { issuer, endpoints, clientInfo, resource } = grantee;
+  const { provider, client, endpoint, scope, callback, promptsConsent } = attempt;
+  const { issuer, endpoints, clientInfo, resource } = client;
   const state = randomBytes(32).toString("base64url");
   const { authorizationUrl, codeVerifier } = await startAuthorization(issuer, {
     metadata: {
@@ -53,23 +55,24 @@ export async function browserGrant(account: Account, attempt: Attempt, interacti
     scope,
     state,
     resource,
+    skipOfflineAccessConsentPrompt: !promptsConsent,
   });
   account.onSecret(codeVerifier);
   for (const [name, value] of Object.entries(account.settings.authorizationParams ?? {}))
     authorizationUrl.searchParams.set(name, value);
 
-  const answer = await awaitAnswer(account, authorizationUrl.href, state, callback, interaction);
+  const answer = await awaitAnswer(account, authorizationUrl.href, state, attempt, interaction);
   const code = answer.get("code");
   if (code) account.onSecret(code);
   checkIssuer(provider, answer.get("iss"));
   const reason = answer.get("error");
   if (reason || !code)
     throw new ProviderRefusal(reason ?? "", wordsOf({ status: 400, fields: Object.fromEntries(answer), text: "" }));
-  const grant = { code, code_verifier: codeVerifier, redirect_uri: callback.redirectUri };
-  return requestTokens(account, grantee, { grant_type: "authorization_code", ...grant });
+  return exchangeCode(account, client, { authorizationCode: code, codeVerifier, redirectUri: callback.redirectUri });
 }
 
-async function awaitAnswer(account: Account, url: string, state: string, callback: Callback, interaction: Interaction) {
+async function awaitAnswer(account: Account, url: string, state: string, attempt: Attempt, interaction: Interaction) {
+  const { callback, promptsConsent } = attempt;
   const answered = new Promise<URLSearchParams>((resolve) => {
     callback.onAnswer = (parameters) => {
       const isOurs = parameters.get("state") === state && (parameters.has("code") || parameters.has("error"));
@@ -83,7 +86,10 @@ async function awaitAnswer(account: Account, url: string, state: string, callbac
       hint: `Run: ${account.loginCommand}`,
     });
   };
-  const visited = Promise.resolve(interaction.onVisit({ url }));
+  const isRedirected = promptsConsent && callback.redirect(url);
+  if (promptsConsent && !isRedirected)
+    interaction.onWarning?.("You are logged in, but the provider wants your consent once more for a login that lasts.");
+  const visited = Promise.resolve(isRedirected ? undefined : interaction.onVisit({ url }));
   // A caller's own browser may not return until it has its page, which waits for the outcome.
   const outcome = Promise.race([answered, visited.then(() => answered)]);
   outcome.catch(() => {});

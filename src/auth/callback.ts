@@ -41,6 +41,14 @@ export class Callback {
     if (!writtenPort) this.redirectUri = url.href;
   }
 
+  /** Sends the browser that brought the last answer on to this address. False if no browser is waiting. */
+  redirect(location: string): boolean {
+    const browsers = this.waiting.splice(0).filter((response) => !response.closed);
+    for (const response of browsers)
+      response.writeHead(302, { location, "cache-control": "no-store", "referrer-policy": "no-referrer" }).end();
+    return browsers.length > 0;
+  }
+
   async close(failure?: string): Promise<void> {
     const shown = this.waiting.map((response) =>
       failure === undefined

@@ -1,9 +1,11 @@
-/** What a `WWW-Authenticate` header says about bearer tokens. */
+/** What a `WWW-Authenticate` header says about OAuth tokens. */
 export interface Challenge {
   resourceMetadataUrl?: string;
   scope?: string;
   error?: string;
   description?: string;
+  /** Present when the server offers DPoP, and empty when it names no algorithm. */
+  dpopAlgorithms?: string[];
 }
 
 /** A scheme's name, or a parameter with a quoted or a bare value. */
@@ -11,17 +13,22 @@ const PART = /([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
 
 /** The SDK's reader gives up when Bearer is not the first scheme, and finds `scope=` inside other values. */
 export function readChallenge({ headers }: Pick<Response, "headers">): Challenge {
-  const found = new Map<string, string>();
-  let scheme = "";
-  for (const [, name = "", quoted, bare] of (headers.get("www-authenticate") ?? "").matchAll(PART)) {
-    const value = quoted?.replace(/\\(.)/g, "$1") ?? bare;
-    if (value === undefined) scheme = name.toLowerCase();
-    else if (scheme === "bearer" && value) found.set(name.toLowerCase(), value);
+  const schemes = new Map<string, Map<string, string>>();
+  let parameters: Map<string, string> | undefined;
+  for (const [, written = "", quoted, bare] of (headers.get("www-authenticate") ?? "").matchAll(PART)) {
+    const [name, value] = [written.toLowerCase(), quoted?.replace(/\\(.)/g, "$1") ?? bare];
+    if (value === undefined) {
+      parameters = schemes.get(name) ?? new Map();
+      schemes.set(name, parameters);
+    } else if (value) parameters?.set(name, value);
   }
+  const [bearer, dpop] = [schemes.get("bearer"), schemes.get("dpop")];
+  const read = (name: string) => bearer?.get(name) ?? dpop?.get(name);
   return {
-    resourceMetadataUrl: found.get("resource_metadata"),
-    scope: found.get("scope"),
-    error: found.get("error"),
-    description: found.get("error_description"),
+    resourceMetadataUrl: read("resource_metadata"),
+    scope: read("scope"),
+    error: read("error"),
+    description: read("error_description"),
+    dpopAlgorithms: dpop && (dpop.get("algs")?.split(" ") ?? []),
   };
 }

@@ -1,17 +1,28 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { cancelled, HostError } from "../base/errors.js";
+import { initiateDeviceAuthorization, pollDeviceAuthorizationGrant } from "openid-client";
+import { HostError } from "../base/errors.js";
+import type { JsonObject } from "../base/json.js";
+import { unlessAborted } from "../base/waiting.js";
+import type { Fetch } from "../net/http-client.js";
 import type { Account } from "./account.js";
-import type { Provider } from "./discovery.js";
+import { clientFetch } from "./client-fetch.js";
+import { listField, type Provider } from "./discovery.js";
 import type { Interaction } from "./interaction.js";
+import { throughOpenId } from "./openid.js";
 import { nowInSeconds, type Tokens } from "./record.js";
 import { ProviderRefusal, positiveField, secureUrl, textField } from "./requests.js";
-import { type Grantee, postAsClient, requestTokens } from "./token-endpoint.js";
+import { NONCE_NEEDED, storedTokens, type TokenRequester, tokenFetch } from "./token-endpoint.js";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
-const USUAL_INTERVAL_SECONDS = 5;
 const LONGEST_WAIT_SECONDS = 1800;
 const PASSING_FAILURES = ["unreachable", "timeout", "rate_limited"];
+
+interface DeviceAttempt {
+  provider: Provider;
+  client: TokenRequester;
+  endpoint: string;
+  scope: string | undefined;
+}
 
 export function deviceEndpoint({ loginCommand }: Account, { metadata, issuer }: Provider): string {
   const endpoint = textField(metadata, "device_authorization_endpoint");
@@ -21,39 +32,63 @@ export function deviceEndpoint({ loginCommand }: Account, { metadata, issuer }: 
   });
 }
 
-/** RFC 8628. It polls through `requestTokens`, because GitHub says "pending" with HTTP 200. */
-export async function deviceGrant(
-  account: Account,
-  { grantee, endpoint, scope }: { grantee: Grantee; endpoint: string; scope: string | undefined },
-  interaction: Interaction,
-): Promise<Tokens> {
-  const request = { ...account.settings.authorizationParams, scope, resource: grantee.resource };
-  const offer = await postAsClient(account, grantee, endpoint, request);
-  const [deviceCode, userCode] = [textField(offer, "device_code"), textField(offer, "user_code")];
-  const [page] = ["verification_uri_complete", "verification_uri", "verification_url"].flatMap(
-    (name) => textField(offer, name) ?? [],
+/** RFC 8628. */
+export async function deviceGrant(account: Account, attempt: DeviceAttempt, interaction: Interaction): Promise<Tokens> {
+  const { provider, client, endpoint, scope } = attempt;
+  const resource: Record<string, string> = client.resource ? { resource: client.resource } : {};
+  const request = { ...account.settings.authorizationParams, ...(scope && { scope }), ...resource };
+  const fetch = clientFetch(account, client, endpoint, { mend: (answer) => mendOffer(answer, endpoint) });
+  const offer = await throughOpenId(client, { endpoint, fetch }, (configuration) =>
+    initiateDeviceAuthorization(configuration, request),
   );
-  if (!deviceCode || !userCode || !page)
-    throw new HostError("protocol", `The answer from ${endpoint} lacks a device code, a user code or an address.`);
-  account.onSecret(deviceCode);
-  const url = new URL(secureUrl(page, "verification address"));
+  account.onSecret(offer.device_code);
+  const url = new URL(secureUrl(offer.verification_uri, "verification address"));
   await account.http.assertMayVisit(url);
-  await interaction.onVisit({ url: url.href, userCode });
+  await interaction.onVisit({ url: url.href, userCode: offer.user_code });
 
-  const deadline = nowInSeconds() + Math.min(positiveField(offer, "expires_in") ?? Infinity, LONGEST_WAIT_SECONDS);
-  let interval = Math.max(1, positiveField(offer, "interval") ?? USUAL_INTERVAL_SECONDS);
-  while (nowInSeconds() + interval < deadline) {
-    await sleep(interval * 1000, undefined, { signal: account.signal }).catch(() => Promise.reject(cancelled()));
-    try {
-      return await requestTokens(account, grantee, { grant_type: DEVICE_GRANT, device_code: deviceCode });
-    } catch (error) {
-      const reason = error instanceof ProviderRefusal ? error.reason : undefined;
-      if (reason === "slow_down") interval += USUAL_INTERVAL_SECONDS;
-      else if (error instanceof HostError && PASSING_FAILURES.includes(error.code)) interval *= 2;
-      else if (reason !== "authorization_pending") throw error;
-    }
+  const expiry = AbortSignal.timeout(Math.ceil(offer.expires_in * 1000));
+  const signal = account.signal ? AbortSignal.any([account.signal, expiry]) : expiry;
+  const { fetchFn } = await tokenFetch({ ...account, signal }, client, ["authorization_pending", "slow_down"]);
+  const polling = {
+    endpoint: client.endpoints.token,
+    fetch: patient(fetchFn, client),
+    idTokenAlgorithms: listField(provider.metadata, "id_token_signing_alg_values_supported"),
+  };
+  try {
+    // openid-client looks at the signal only every five seconds.
+    const answer = await throughOpenId(client, polling, (configuration) =>
+      unlessAborted(pollDeviceAuthorizationGrant(configuration, offer, resource, { signal }), signal),
+    );
+    return storedTokens(answer, client, nowInSeconds());
+  } catch (error) {
+    if (!expiry.aborted) throw error;
+    throw new HostError("needs_auth", "The code expired before the login was finished.", {
+      hint: `Run: ${account.loginCommand} --device`,
+    });
   }
-  throw new HostError("needs_auth", "The code expired before the login was finished.", {
-    hint: `Run: ${account.loginCommand} --device`,
-  });
+}
+
+/** Google names the address `verification_url`, and some providers send numbers in quotes or leave them out. */
+function mendOffer(answer: JsonObject, endpoint: string): JsonObject {
+  const [device_code, user_code] = [textField(answer, "device_code"), textField(answer, "user_code")];
+  const [verification_uri] = ["verification_uri_complete", "verification_uri", "verification_url"].flatMap(
+    (name) => textField(answer, name) ?? [],
+  );
+  if (!device_code || !user_code || !verification_uri)
+    throw new HostError("protocol", `The answer from ${endpoint} lacks a device code, a user code or an address.`);
+  const expires_in = Math.min(positiveField(answer, "expires_in") ?? Infinity, LONGEST_WAIT_SECONDS);
+  const interval = positiveField(answer, "interval");
+  return { device_code, user_code, verification_uri, expires_in, interval: interval && Math.max(1, interval) };
+}
+
+/** Polling goes on through a short outage, and the next poll carries a nonce that was asked for. */
+function patient(fetch: Fetch, { dpopKey }: TokenRequester): Fetch {
+  const goOn = (error: string) => Response.json({ error }, { status: 400 });
+  return (url, init) =>
+    fetch(url, init).catch((error: unknown) => {
+      if (error instanceof HostError && PASSING_FAILURES.includes(error.code)) return goOn("slow_down");
+      if (dpopKey && error instanceof ProviderRefusal && error.reason === NONCE_NEEDED)
+        return goOn("authorization_pending");
+      throw error;
+    });
 }

@@ -1,47 +1,71 @@
 import { buildDiscoveryUrls, checkResourceAllowed } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
-import type { Account } from "./account.js";
+import { type Account, isMachine } from "./account.js";
 import type { Challenge } from "./challenge.js";
 import type { Endpoints } from "./record.js";
-import { type Answer, ask, outage, secureUrl, textField } from "./requests.js";
+import { type Answer, isSecureUrl, outage, requestProvider, secureUrl, textField } from "./requests.js";
 
 /** A server's login server, and what to ask it for. It is found anew for each login. */
 export interface Provider {
   issuer: string;
   metadata: JsonObject;
-  metadataUrl: string;
+  /** Undefined for a server that publishes no metadata, whose endpoints are the defaults. */
+  metadataUrl: string | undefined;
   endpoints: Endpoints;
   /** The `resource` parameter, exactly as it was advertised or configured. */
-  resource: string | undefined;
+  resource?: string;
   /** The scope that the server's challenge names, or else its metadata. */
-  suggestedScope: string | undefined;
+  suggestedScope?: string;
+  /** Present when the MCP server takes tokens that are bound to a key. No algorithm listed means any. */
+  dpop?: { algorithms: string[]; isRequired: boolean };
 }
 
 interface Document {
-  url: string;
+  url: string | undefined;
   fields: JsonObject;
 }
 
-const NAME_METADATA = '"oauth": {"authServerMetadataUrl": "https://…"}';
+const PROVIDER_FIELDS = ["issuer", "token_endpoint"];
+export const NO_METADATA_HINT =
+  'If it takes an API key, add that under "headers". If you know where the metadata is, add: "oauth": {"authServerMetadataUrl": "https://…"}';
 
 export async function discover(account: Account, challenge: Challenge): Promise<Provider> {
   const described = await describeResource(account, challenge);
   const resource = chooseResource(account, described);
-  const { url, fields } = await describeProvider(account, listField(described?.fields, "authorization_servers") ?? []);
-  const revocation = textField(fields, "revocation_endpoint");
-  return {
-    issuer: String(fields.issuer),
-    metadata: fields,
-    metadataUrl: url,
-    endpoints: {
-      token: secureUrl(String(fields.token_endpoint), "token endpoint"),
-      revocation,
-      authMethods: listField(fields, "token_endpoint_auth_methods_supported") ?? [],
-    },
-    resource,
-    suggestedScope: challenge.scope ?? listField(described?.fields, "scopes_supported")?.join(" "),
+  const document = await describeProvider(account, listField(described?.fields, "authorization_servers") ?? []);
+  const suggestedScope = challenge.scope ?? listField(described?.fields, "scopes_supported")?.join(" ");
+  // The provider's own support is no signal: a server that reads only bearer tokens would refuse a bound one.
+  const algorithms = listField(described?.fields, "dpop_signing_alg_values_supported");
+  const isRequired = described?.fields.dpop_bound_access_tokens_required === true;
+  const isOffered = isRequired || Boolean(algorithms?.length) || challenge.dpopAlgorithms !== undefined;
+  const dpop = isOffered ? { algorithms: algorithms ?? challenge.dpopAlgorithms ?? [], isRequired } : undefined;
+  return { ...providerOf(document), resource, suggestedScope, dpop };
+}
+
+/** The provider that the entry itself names, such as the company's identity provider. */
+export async function discoverIssuer(account: Account, issuer: string): Promise<Provider> {
+  const urls = metadataUrls(account, issuer);
+  const document = await firstDocument(account, urls, PROVIDER_FIELDS);
+  if (!document) throw new HostError("protocol", `${issuer} has no metadata at ${urls.join(" or ")}.`);
+  if (document.fields.issuer === issuer) return providerOf(document);
+  throw new HostError("config", `The metadata of ${issuer} names the issuer ${document.fields.issuer}.`, {
+    hint: 'If that is your provider, write it exactly so in "oauth.identityProvider.issuer".',
+  });
+}
+
+export function nothingToLogInTo(): HostError {
+  const message = "The server publishes no OAuth metadata, so there is nothing to log in to.";
+  return new HostError("protocol", message, { hint: NO_METADATA_HINT });
+}
+
+function providerOf({ url, fields }: Document): Provider {
+  const endpoints = {
+    token: secureUrl(String(fields.token_endpoint), "token endpoint"),
+    revocation: textField(fields, "revocation_endpoint"),
+    authMethods: listField(fields, "token_endpoint_auth_methods_supported") ?? [],
   };
+  return { issuer: String(fields.issuer), metadata: fields, metadataUrl: url, endpoints };
 }
 
 export function listField(fields: JsonObject | undefined, name: string): string[] | undefined {
@@ -72,25 +96,34 @@ function chooseResource({ settings, serverUrl, target }: Account, described: Doc
 }
 
 async function describeProvider(account: Account, advertised: string[]): Promise<Document> {
-  const { authServerMetadataUrl: named, issuer: pinned, clientSecret, privateKey } = account.settings;
+  const { serverUrl, settings } = account;
+  const { authServerMetadataUrl: named, issuer: pinned, clientSecret, privateKey, identityProvider } = settings;
   // A server from before RFC 9728 is its own login server.
-  let issuer = advertised.find((url) => url === pinned) ?? advertised[0] ?? new URL(account.serverUrl).origin;
+  const { origin, pathname } = new URL(serverUrl);
+  let issuer = advertised.find((url) => url === pinned) ?? advertised[0] ?? origin;
   if (!URL.canParse(issuer)) secureUrl(issuer, "login server's address");
-  // Any site can claim to be the pinned issuer, so a secret goes only where that issuer's own site says.
-  if (pinned && (clientSecret || privateKey) && URL.canParse(pinned) && !sameOrigin(pinned, issuer)) issuer = pinned;
+  // Any site can claim to be the pinned issuer, so a credential goes only where that issuer's own site says.
+  const hasCredential = clientSecret || privateKey || identityProvider || isMachine(account);
+  if (pinned && hasCredential && !named && !sameOrigin(urlOf(pinned), issuer)) issuer = pinned;
 
-  const urls = named ? [named] : buildDiscoveryUrls(secureMetadataUrl(account, issuer)).map(({ url }) => url.href);
-  const document = await firstDocument(account, urls, ["issuer", "token_endpoint"]);
+  // Some providers with a path publish only at their root, and some older servers only under their own path.
+  const isOwnProvider = advertised.length === 0 && issuer === origin;
+  const other = isOwnProvider ? origin + pathname : new URL(issuer).origin;
+  const usualUrls = named ? [named] : metadataUrls(account, issuer);
+  const otherUrls = named ? [] : metadataUrls(account, other).filter((url) => !usualUrls.includes(url));
+  const document =
+    (await firstDocument(account, [...usualUrls, ...otherUrls], PROVIDER_FIELDS)) ??
+    (isOwnProvider && !named ? defaultEndpoints(origin) : undefined);
   if (!document) {
-    const message =
-      named || advertised.length > 0
-        ? `The login server has no metadata at ${urls.join(" or ")}.`
-        : "The server publishes no OAuth metadata, so there is nothing to log in to.";
-    const hint = `If it takes an API key, add that under "headers". If you know where the metadata is, add: ${NAME_METADATA}`;
-    throw new HostError("protocol", message, { hint });
+    const message = `The login server has no metadata at ${usualUrls.join(" or ")}.`;
+    throw new HostError("protocol", message, { hint: NO_METADATA_HINT });
   }
   const claimed = String(document.fields.issuer);
-  const isExpected = pinned ? claimed === pinned : named || claimed.replace(/\/$/, "") === issuer.replace(/\/$/, "");
+  // RFC 8414: a document speaks only for the issuer that its address was made from.
+  const expected = otherUrls.includes(document.url ?? "") ? [issuer, other] : [issuer];
+  const isExpected = pinned
+    ? claimed === pinned
+    : named || expected.some((url) => url.replace(/\/$/, "") === claimed.replace(/\/$/, ""));
   if (isExpected) return document;
   throw new HostError(
     "protocol",
@@ -99,11 +132,36 @@ async function describeProvider(account: Account, advertised: string[]): Promise
   );
 }
 
+/** An issuer that is no URL has no site to vouch for it. */
+function urlOf(pinned: string): string {
+  if (URL.canParse(pinned)) return pinned;
+  throw new HostError("config", `"oauth.issuer" is ${pinned}, which is not a URL.`, {
+    hint: 'Correct it, or name the provider\'s metadata in "oauth.authServerMetadataUrl".',
+  });
+}
+
+function metadataUrls(account: Account, issuer: string): string[] {
+  return buildDiscoveryUrls(secureMetadataUrl(account, issuer)).map(({ url }) => url.href);
+}
+
+/** What revision 2025-03-26 prescribes for a server without metadata. It requires PKCE too. */
+function defaultEndpoints(origin: string): Document {
+  if (!isSecureUrl(origin)) throw nothingToLogInTo();
+  const fields = {
+    issuer: origin,
+    authorization_endpoint: `${origin}/authorize`,
+    token_endpoint: `${origin}/token`,
+    registration_endpoint: `${origin}/register`,
+    code_challenge_methods_supported: ["S256"],
+  };
+  return { url: undefined, fields };
+}
+
 /** A page that is not the document is passed over. An outage is not, unless a later address has the document. */
 async function firstDocument(account: Account, urls: string[], required: string[]): Promise<Document | undefined> {
   let failed: [string, Answer] | undefined;
   for (const url of new Set(urls)) {
-    const answer = await ask(account, secureMetadataUrl(account, url));
+    const answer = await requestProvider(account, secureMetadataUrl(account, url));
     const { status, fields } = answer;
     if (status === 200 && fields && required.every((name) => textField(fields, name))) return { url, fields };
     if (status >= 500) failed ??= [url, answer];

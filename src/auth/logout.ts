@@ -1,9 +1,8 @@
 import { messageOf } from "../base/errors.js";
-import type { Caller } from "./account.js";
-import type { LoginKey, LoginRecord } from "./record.js";
-import { ask, isSecureUrl } from "./requests.js";
+import { identityAccess, type ProviderAccess } from "./account.js";
+import { clientOf, type LoginKey, type LoginRecord, type OAuthClient, type Tokens } from "./record.js";
+import { isSecureUrl, requestProvider } from "./requests.js";
 import type { LoginStore } from "./store.js";
-import { postAsClient } from "./token-endpoint.js";
 
 const REVOCATION_WAIT_MS = 5000;
 
@@ -15,34 +14,47 @@ export interface Logout {
 }
 
 /** Deletes first, so that nothing the provider does can leave the login on this machine. */
-export async function logout(store: LoginStore, key: LoginKey, caller: Caller): Promise<Logout> {
+export async function logout(store: LoginStore, key: LoginKey, access: ProviderAccess): Promise<Logout> {
   const record = await store.locked(key, async (current, save) => {
     if (current) await save(undefined);
     return current;
   });
   const hadTokens = record?.tokens !== undefined;
   if (!record) return { hadTokens, revoked: false };
-  const hurried = { ...caller, signal: AbortSignal.timeout(REVOCATION_WAIT_MS) };
-  const outcome = await revoke(hurried, record).then(
+  const hurried = { ...access, signal: AbortSignal.timeout(REVOCATION_WAIT_MS) };
+  const outcome = await revokeAll(hurried, record).then(
     (revoked) => ({ revoked }),
     (error: unknown) => ({ revoked: false, problem: hurried.signal.aborted ? "no answer came" : messageOf(error) }),
   );
   const { url = "", token } = record.clientInfo?.management ?? {};
   if (isSecureUrl(url))
-    await ask(hurried, url, { method: "DELETE", headers: { authorization: `Bearer ${token}` } }).catch(() => {});
+    await requestProvider(hurried, url, { method: "DELETE", headers: { authorization: `Bearer ${token}` } }).catch(
+      () => {},
+    );
   return { hadTokens, ...outcome };
 }
 
-/** RFC 7009. An imported token has no endpoints, and so stays good for the program that it came from. */
-async function revoke(caller: Caller, { issuer, endpoints, clientInfo, tokens }: LoginRecord): Promise<boolean> {
-  const url = endpoints?.revocation;
-  if (!url || !issuer || !clientInfo || !tokens) return false;
-  const post = (token: string, kind: string) =>
-    postAsClient(caller, { issuer, endpoints, clientInfo }, url, { token, token_type_hint: kind });
-  if (tokens.refreshToken) await post(tokens.refreshToken, "refresh_token");
-  await post(tokens.accessToken, "access_token").catch((error: unknown) => {
-    // Many providers revoke refresh tokens only, and the grant has ended with that one.
-    if (!tokens.refreshToken) throw error;
-  });
+/** An imported token has no endpoints, and so stays good for the program that it came from. */
+async function revoke(access: ProviderAccess, client?: OAuthClient, tokens?: Tokens): Promise<boolean> {
+  const url = client?.endpoints.revocation;
+  if (!url || !tokens) return false;
+  const { revokeToken } = await import("./openid.js");
+  if (tokens.refreshToken)
+    await revokeToken(access, client, url, { token: tokens.refreshToken, kind: "refresh_token" });
+  await revokeToken(access, client, url, { token: tokens.accessToken, kind: "access_token" }).catch(
+    (error: unknown) => {
+      // Many providers revoke refresh tokens only, and the grant has ended with that one.
+      if (!tokens.refreshToken) throw error;
+    },
+  );
   return true;
+}
+
+/** Each provider is asked even if the other fails. */
+async function revokeAll(access: ProviderAccess, record: LoginRecord): Promise<boolean> {
+  const { tokens, identity } = record;
+  const revocations = [revoke(access, clientOf(record), tokens)];
+  if (identity) revocations.push(revoke(identityAccess(access, identity.issuer), identity, identity.tokens));
+  await Promise.allSettled(revocations);
+  return (await Promise.all(revocations)).every(Boolean);
 }

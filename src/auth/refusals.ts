@@ -4,7 +4,7 @@ import type { Challenge } from "./challenge.js";
 import { clientSource, needsRegistration } from "./clients.js";
 import { discover } from "./discovery.js";
 import { openCodeTokens } from "./opencode.js";
-import { hasExpired, type LoginRecord, nowInSeconds } from "./record.js";
+import { canRenew, hasExpired, type LoginRecord, nowInSeconds } from "./record.js";
 import { covers, scopeList, scopeUnion, withoutOfflineAccess } from "./scopes.js";
 
 /** A login hears the challenge to these by itself. Any other has to be remembered for it. */
@@ -19,15 +19,15 @@ export async function loginNeeded(
 ): Promise<HostError> {
   const said = challenge.description ? ` (${challenge.description})` : "";
   if (isMachine(account)) {
-    return new HostError("key_refused", `The server refused a new token for the configured client${said}.`, {
+    return new HostError("key_refused", `The server refused a new token for the configured credentials${said}.`, {
       httpStatus: 401,
       hint: 'Check "scope" and "resource" under "oauth".',
     });
   }
   const damage = await account.store.repair();
-  const { scope, resourceMetadataUrl } = challenge;
-  if (!OPENING_METHODS.includes(rpcMethod) && (scope || resourceMetadataUrl))
-    await amend(account, ({ wanted }) => ({ wanted: { ...wanted, scope, resourceMetadataUrl } }));
+  const { scope, resourceMetadataUrl, dpopAlgorithms } = challenge;
+  if (!OPENING_METHODS.includes(rpcMethod) && (scope || resourceMetadataUrl || dpopAlgorithms))
+    await amend(account, ({ wanted }) => ({ wanted: { ...wanted, scope, resourceMetadataUrl, dpopAlgorithms } }));
 
   // Only `auth list` depends on this, so a store that cannot be written must not hide the need for a login.
   if (token) await noteRefused(account, token).catch(() => {});
@@ -48,7 +48,7 @@ export async function loginNeeded(
 function noteRefused(account: Account, token: string): Promise<void> {
   return account.store.locked(account, async (record, save) => {
     const { tokens } = record ?? {};
-    if (record && tokens?.accessToken === token && !tokens.refreshToken && !hasExpired(tokens))
+    if (record && tokens?.accessToken === token && !canRenew(record) && !hasExpired(tokens))
       await save({ ...record, tokens: { ...tokens, expiresAt: nowInSeconds() } });
   });
 }
@@ -79,9 +79,11 @@ async function registrationNeeded(account: Account, challenge: Challenge): Promi
   const { clientId, clientMetadataUrl } = account.settings;
   if (clientId) return undefined;
   const record = await account.store.read(account);
-  if (record?.registrationRefusal && !clientMetadataUrl) return needsRegistration(account, record.registrationRefusal);
   try {
-    clientSource(account, await discover(account, challenge));
+    const provider = await discover(account, challenge);
+    if (record?.registrationRefusal && !clientMetadataUrl)
+      return needsRegistration(account, provider, record.registrationRefusal);
+    clientSource(account, provider);
     return undefined;
   } catch (error) {
     // Any other failure is for the login itself to explain.

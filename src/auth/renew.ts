@@ -1,10 +1,21 @@
 import { HostError } from "../base/errors.js";
-import { type Account, hasSecretFor, isMachine, tokensOf } from "./account.js";
-import { CLIENT_REFUSALS, explainRefusal } from "./explain.js";
-import { granteeOf, planLogin, recordOf } from "./plan.js";
-import { hasExpired, type LoginRecord, type Tokens } from "./record.js";
-import { ProviderRefusal } from "./requests.js";
-import { requestTokens } from "./token-endpoint.js";
+import { type Account, hasSecretFor, identityAccess, isMachine, type ProviderAccess, tokensOf } from "./account.js";
+import { exchangeIdToken } from "./enterprise.js";
+import { explainRefusal } from "./explain.js";
+import { logInAsMachine } from "./machine.js";
+import {
+  clientOf,
+  hasExpired,
+  type IdentityLogin,
+  idTokenOf,
+  type LoginRecord,
+  type OAuthClient,
+  type Tokens,
+} from "./record.js";
+import { CLIENT_REFUSALS, ProviderRefusal } from "./requests.js";
+import { exchangeRefreshToken, type TokenRequester } from "./token-endpoint.js";
+
+type Save = (next: LoginRecord) => Promise<void>;
 
 /** Refusals after which a refresh token will never work again. The last two are GitHub's and Slack's. */
 const GRANT_ENDED = ["invalid_grant", "bad_refresh_token", "invalid_refresh_token"];
@@ -19,59 +30,91 @@ export function renew(account: Account, stale: Tokens | undefined): Promise<Toke
     const isPeers = stored && (stored.accessToken !== stale?.accessToken || stored.issuedAt !== stale.issuedAt);
     if (isPeers && !hasExpired(stored)) return stored;
     if (isMachine(account)) {
-      const minted = await mintAsMachine(account, record);
-      await save({ ...minted, wanted: record?.wanted });
-      return minted.tokens;
+      const fresh = await logInAsMachine(account, record);
+      await save({ ...fresh, wanted: record?.wanted });
+      return fresh.tokens;
     }
-    const { issuer, endpoints, clientInfo, resource } = record ?? {};
-    if (!record || !stored?.refreshToken || !issuer || !endpoints || !clientInfo) return undefined;
-    if (clientInfo.needsConfig && !hasSecretFor(account, clientInfo.clientId)) {
-      throw new HostError(
-        "needs_auth",
-        `The login was made as the client "${clientInfo.clientId}", whose secret this entry lacks.`,
-        {
-          hint: `Add that client under "oauth". Or, to replace the login, run: ${account.loginCommand}`,
-        },
-      );
-    }
+    const client = record && clientOf(record);
+    if (!record || !stored || !client || !(stored.refreshToken || record.identity)) return undefined;
+    assertHasSecret(account, account, client);
     // A rotating token must not be spent if its successor could not be saved, as on a full disk.
     await save(record);
     try {
-      const grant = { grant_type: "refresh_token", refresh_token: stored.refreshToken };
-      const fresh = await requestTokens(account, { issuer, endpoints, clientInfo, resource }, grant);
-      const tokens = {
-        ...fresh,
-        refreshToken: fresh.refreshToken ?? stored.refreshToken,
-        scope: fresh.scope ?? stored.scope,
-      };
+      const requester = { ...client, dpopKey: stored.dpopKey };
+      if (record.identity) return await renewByIdentity(account, record, record.identity, requester, save);
+      const tokens = await refresh(account, requester, stored, record.requestedScope);
       await save({ ...record, tokens });
       return tokens;
     } catch (error) {
-      if (error instanceof HostError && error.code !== "storage")
-        throw error.with({ message: `The login could not be refreshed, and is kept. ${error.message}` });
-      if (!(error instanceof ProviderRefusal)) throw error;
-      if (CLIENT_REFUSALS.includes(error.reason)) {
-        if (account.settings.clientId === clientInfo.clientId || clientInfo.needsConfig)
-          throw explainRefusal(account, error);
-        await save({ ...record, loginId: undefined, tokens: undefined, clientInfo: undefined });
-      } else if (GRANT_ENDED.includes(error.reason)) await save({ ...record, loginId: undefined, tokens: undefined });
-      throw new HostError("needs_auth", `The login server would not refresh the login (${error.message}).`, {
-        hint: `Run: ${account.loginCommand}`,
-      });
+      throw await renewalFailure(account, record, error, save);
     }
   });
 }
 
-/** The client credentials grant. */
-export async function mintAsMachine(account: Account, previous: LoginRecord | undefined): Promise<LoginRecord> {
-  const { clientId = "", authorizationParams } = account.settings;
-  const plan = await planLogin(account, previous);
-  const grantee = granteeOf(plan.provider, { clientId });
-  try {
-    const grant = { ...authorizationParams, grant_type: "client_credentials", scope: plan.scope };
-    const tokens = await requestTokens(account, grantee, grant);
-    return recordOf(account, plan, grantee, tokens);
-  } catch (error) {
-    throw explainRefusal(account, error, plan.scope);
+/** The identity provider is asked each time, so that an administrator's decision takes effect. */
+async function renewByIdentity(
+  account: Account,
+  record: LoginRecord,
+  stored: IdentityLogin,
+  client: TokenRequester,
+  save: Save,
+): Promise<Tokens | undefined> {
+  const access = identityAccess(account, stored.issuer);
+  assertHasSecret(account, access, stored);
+  let identity = stored;
+  if (!idTokenOf(identity) && identity.tokens.refreshToken) {
+    const requester = { ...identity, dpopKey: identity.tokens.dpopKey, keepsIdToken: true };
+    identity = { ...identity, tokens: await refresh(access, requester, identity.tokens, identity.requestedScope) };
+    await save({ ...record, identity });
   }
+  const idToken = identity === stored ? idTokenOf(identity) : identity.tokens.idToken;
+  if (!idToken) return undefined;
+  const exchange = { identityClient: identity, idToken, client, scope: record.requestedScope };
+  const tokens = await exchangeIdToken(account, exchange).catch((error: unknown) => {
+    // This refusal says nothing of the identity provider's refresh token, which is kept.
+    throw explainRefusal(account, error, record.requestedScope);
+  });
+  await save({ ...record, identity, tokens });
+  return tokens;
+}
+
+/** Entra refuses a refresh without the scope, and other providers refuse one with it. So it is sent only if need be. */
+async function refresh(access: ProviderAccess, client: TokenRequester, stored: Tokens, requestedScope?: string) {
+  const { refreshToken = "" } = stored;
+  const scope = requestedScope ?? stored.scope;
+  const fresh = await exchangeRefreshToken(access, client, { refreshToken }).catch((first: unknown) => {
+    if (!scope || !(first instanceof ProviderRefusal) || CLIENT_REFUSALS.includes(first.reason)) throw first;
+    return exchangeRefreshToken(access, client, { refreshToken, scope }).catch((second: unknown) => {
+      throw second instanceof ProviderRefusal && !GRANT_ENDED.includes(second.reason) ? first : second;
+    });
+  });
+  return { ...fresh, refreshToken: fresh.refreshToken ?? refreshToken, scope: fresh.scope ?? stored.scope };
+}
+
+function assertHasSecret({ loginCommand }: Account, access: ProviderAccess, { clientInfo }: OAuthClient): void {
+  if (!clientInfo.needsConfig || hasSecretFor(access, clientInfo.clientId)) return;
+  throw new HostError(
+    "needs_auth",
+    `The login was made as the client "${clientInfo.clientId}", whose secret this entry lacks.`,
+    { hint: `Add that client under "oauth". Or, to replace the login, run: ${loginCommand}` },
+  );
+}
+
+/** Forgets what the provider says will never work again, and gives the error to show. */
+async function renewalFailure(account: Account, record: LoginRecord, error: unknown, save: Save): Promise<unknown> {
+  if (error instanceof HostError && error.code !== "storage")
+    return error.with({ message: `The login could not be refreshed, and is kept. ${error.message}` });
+  if (!(error instanceof ProviderRefusal)) return error;
+  const { clientInfo, identity } = record;
+  const ended = { ...record, loginId: undefined, tokens: undefined, identity: undefined };
+  if (CLIENT_REFUSALS.includes(error.reason)) {
+    if (identity)
+      return explainRefusal(identityAccess(account, identity.issuer), error, undefined, "oauth.identityProvider");
+    if (account.settings.clientId === clientInfo?.clientId || clientInfo?.needsConfig)
+      return explainRefusal(account, error);
+    await save({ ...ended, clientInfo: undefined });
+  } else if (GRANT_ENDED.includes(error.reason)) await save(ended);
+  return new HostError("needs_auth", `The login server would not refresh the login (${error.message}).`, {
+    hint: `Run: ${account.loginCommand}`,
+  });
 }

@@ -1,11 +1,14 @@
 import { cancelled, HostError, messageOf } from "../base/errors.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
 import { reachOf } from "../net/addresses.js";
-import type { Caller } from "./account.js";
+import type { FetchInit } from "../net/http-client.js";
+import type { ProviderAccess } from "./account.js";
 
 const ANSWER_WAIT_MS = 20_000;
 const LARGEST_ANSWER_BYTES = 1024 * 1024;
 const LONGEST_QUOTE = 500;
+
+export const CLIENT_REFUSALS = ["invalid_client", "unauthorized_client", "incorrect_client_credentials"];
 
 export interface Answer {
   status: number;
@@ -26,7 +29,11 @@ export class ProviderRefusal extends Error {
 }
 
 /** Every OAuth request. Its errors carry no `httpStatus`, which would be taken for the MCP server's. */
-export async function ask({ http, signal }: Caller, url: string, init: RequestInit = {}): Promise<Answer> {
+export async function requestProvider(
+  { http, signal }: ProviderAccess,
+  url: string,
+  init: FetchInit = {},
+): Promise<Answer> {
   const deadline = AbortSignal.timeout(ANSWER_WAIT_MS);
   const headers = new Headers(init.headers);
   headers.set("accept", "application/json");

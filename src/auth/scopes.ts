@@ -1,4 +1,10 @@
+import type { JsonObject } from "../base/json.js";
+
 export const OFFLINE_ACCESS = "offline_access";
+
+export function offersOfflineAccess({ scopes_supported: offered }: JsonObject): boolean {
+  return Array.isArray(offered) && offered.includes(OFFLINE_ACCESS);
+}
 
 export function scopeList(...scopes: (string | undefined)[]): string[] {
   return [...new Set(scopes.flatMap((scope) => scope?.split(/\s+/) ?? []).filter(Boolean))];

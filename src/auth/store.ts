@@ -1,21 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { HostError } from "../base/errors.js";
-import { fingerprint, isObject, type JsonObject } from "../base/json.js";
+import { fingerprint, isObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
-import { keychainShelf } from "./keychain.js";
-import { type LoginKey, type LoginRecord, recordSchema, secretsOf } from "./record.js";
-
-/** Where records are kept. It knows nothing of their content. */
-export interface Shelf {
-  get(id: string): Promise<unknown>;
-  all(): Promise<unknown[]>;
-  /** Undefined deletes. */
-  put(id: string, record: JsonObject | undefined): Promise<void>;
-  /** Gives the new path of a file that was damaged. */
-  setAsideIfDamaged(): Promise<string | undefined>;
-}
+import { keychainStore } from "./keychain.js";
+import { type LoginKey, type LoginRecord, recordSchema, secretsOf, type TokenStore } from "./record.js";
 
 export function loginFile({ data }: Places): string {
   return join(data, "mcp-auth.json");
@@ -23,7 +13,7 @@ export function loginFile({ data }: Places): string {
 
 /** Logins by name and URL together. Reading takes no lock. */
 export class LoginStore {
-  private readonly shelf: Shelf;
+  private readonly tokenStore: TokenStore;
 
   constructor(
     private readonly places: Places,
@@ -33,16 +23,16 @@ export class LoginStore {
     if (kind !== "file" && kind !== "keychain") {
       throw new HostError("config", `MCPMOOR_AUTH_STORE is "${kind}".`, { hint: 'Set it to "file" or "keychain".' });
     }
-    this.shelf = kind === "file" ? fileShelf(loginFile(places)) : keychainShelf();
+    this.tokenStore = kind === "file" ? fileStore(loginFile(places)) : keychainStore();
   }
 
   async read(key: LoginKey): Promise<LoginRecord | undefined> {
-    const record = this.parse(await this.shelf.get(idOf(key)));
+    const record = this.parse(await this.tokenStore.get(idOf(key)));
     return record?.serverUrl === key.serverUrl ? record : undefined;
   }
 
   async all(): Promise<LoginRecord[]> {
-    return (await this.shelf.all()).flatMap((stored) => this.parse(stored) ?? []);
+    return (await this.tokenStore.all()).flatMap((stored) => this.parse(stored) ?? []);
   }
 
   /** The only way to write: `work` gets the record as it is once this login's lock is held. */
@@ -53,13 +43,13 @@ export class LoginStore {
     const { withFileLock } = await import("../base/file-lock.js");
     const id = idOf(key);
     return withFileLock(join(this.places.data, "locks", fingerprint(id)), async () =>
-      work(await this.read(key), (next) => this.shelf.put(id, next && recordSchema.parse(next))),
+      work(await this.read(key), (next) => this.tokenStore.put(id, next && recordSchema.parse(next))),
     );
   }
 
   /** A sentence that names the file, if one was damaged and has now been set aside. */
   async repair(): Promise<string | undefined> {
-    const path = await this.shelf.setAsideIfDamaged();
+    const path = await this.tokenStore.setAsideIfDamaged();
     return path && `The file of logins was damaged, and is set aside as ${path}.`;
   }
 
@@ -76,7 +66,7 @@ function idOf({ name, serverUrl, machine }: LoginKey): string {
   return `${name}@${fingerprint(serverUrl)}${machine ? "+machine" : ""}`;
 }
 
-function fileShelf(path: string): Shelf {
+function fileStore(path: string): TokenStore {
   const file = new StateFile(path, {
     version: 1,
     parse: ({ logins }) => (isObject(logins) ? { logins } : undefined),

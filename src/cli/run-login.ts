@@ -1,3 +1,4 @@
+import { isMachine } from "../auth/account.js";
 import { HostError } from "../base/errors.js";
 import type { Host } from "../host/host.js";
 import { logIn, oauthLaunch } from "../host/login.js";
@@ -20,11 +21,12 @@ export function isCi({ io }: Context): boolean {
 export async function runLogin(context: Context, host: Host, name: string, flags: LoginFlags): Promise<LoginReport> {
   const { io, err, status } = context;
   const { oauth } = oauthLaunch(host.link(host.snapshot.entry(name)).launch);
-  if (isCi(context) && !flags.device && oauth && oauth.grantType !== "client_credentials") {
+  if (isCi(context) && !flags.device && oauth && !isMachine({ settings: oauth })) {
     throw new HostError("needs_auth", "CI is set, so nobody is here to finish a browser login.", {
       server: name,
       hint: [
-        'Use client credentials: "oauth": {"grantType": "client_credentials", "clientId": "…", "clientSecret": "{env:CLIENT_SECRET}"}',
+        'Use client credentials: "oauth": {"grantType": "client_credentials", "clientId": "…", "clientSecret": "{env:CLIENT_SECRET}", "issuer": "…"}',
+        'or the platform\'s own identity: "oauth": {"workloadToken": "{env:ID_TOKEN}", "issuer": "…"}',
         'or a token: "headers": {"Authorization": "Bearer {env:TOKEN}"}',
         "or pass --device, and approve its code from another machine.",
       ].join("\n"),

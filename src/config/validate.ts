@@ -2,7 +2,8 @@ import type * as z from "zod/mini";
 import { type JsonObject, mapStrings } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
 import type { JsonPath, Origin, Problem } from "./model.js";
-import { oauthSchema } from "./oauth-schema.js";
+import { identityProviderSchema, oauthSchema } from "./oauth-schema.js";
+import { misdirectedCredential, withTokenFile } from "./oauth-tokens.js";
 import { hasPlaceholder } from "./placeholders.js";
 import { type Definition, localSchema, remoteSchema, timeoutsSchema } from "./schema.js";
 
@@ -85,6 +86,11 @@ export function validateEntry(
     const message = urlMistake(definition.url);
     if (message) return failed(["url"], message);
   }
+  if (definition.type === "remote" && definition.oauth) {
+    const misdirected = misdirectedCredential(fields, originOf);
+    if (misdirected) return failed(misdirected.path, misdirected.message);
+    definition.oauth = withTokenFile(definition.oauth, originOf);
+  }
   if (definition.type === "local" && !definition.command[0]?.trim()) return failed(["command"], '"command" is empty.');
   return { definition, notes };
 }
@@ -129,6 +135,6 @@ function expectation(issue: Issue): string {
 
 function keysAt(path: JsonPath, schema: typeof localSchema | typeof remoteSchema): string[] {
   if (path.length === 0) return [...Object.keys(schema.shape), "args", "env", "disabled"];
-  if (path[0] === "oauth") return Object.keys(oauthSchema.shape);
+  if (path[0] === "oauth") return Object.keys((path.length > 1 ? identityProviderSchema : oauthSchema).shape);
   return path[0] === "timeout" ? Object.keys(timeoutsSchema.shape) : [];
 }

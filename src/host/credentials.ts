@@ -1,9 +1,8 @@
 import { type Account, machineId } from "../auth/account.js";
-import { Session } from "../auth/session.js";
 import { LoginStore } from "../auth/store.js";
+import { TokenSource } from "../auth/token-source.js";
 import type { Places } from "../base/places.js";
 import type { HttpAccess } from "../connect/http/channel.js";
-import type { Credentials } from "../connect/http/credentials.js";
 import { serverWords } from "../connect/http/server-words.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { HttpClient } from "../net/http-client.js";
@@ -18,13 +17,15 @@ export interface AccessOptions {
 /** Joins the HTTP layer and the login of one remote server. The caller closes `http`. */
 export function httpAccess(launch: RemoteLaunch, options: AccessOptions): HttpAccess {
   const http = httpClientFor(launch, options);
-  const credentials = launch.oauth ? credentialsOf(new Session(accountOf(launch, http, options))) : undefined;
+  const credentials = launch.oauth ? new TokenSource(accountOf(launch, http, options)) : undefined;
   return { http, credentials, onSecret: (secret) => options.redactor.add(secret) };
 }
 
 export function httpClientFor(launch: RemoteLaunch, { onWire }: AccessOptions): HttpClient {
   const { url, env, tls, oauth, timeouts } = launch;
-  const configuredUrls = oauth ? [oauth.authServerMetadataUrl ?? [], oauth.issuer ?? []].flat() : [];
+  const configuredUrls = oauth
+    ? [oauth.authServerMetadataUrl, oauth.issuer, oauth.identityProvider?.issuer].filter((url) => url !== undefined)
+    : [];
   const patienceMs = Math.min(timeouts.startup, timeouts.idle);
   return new HttpClient({ url, env, tls, configuredUrls, patienceMs, onWire });
 }
@@ -43,19 +44,6 @@ export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, reda
     store: new LoginStore(places, onSecret),
     http,
     onSecret,
-    knock: async (signal) => (await import("./knock.js")).hearChallenge(launch, { http, onSecret }, signal),
-  };
-}
-
-function credentialsOf(session: Session): Credentials {
-  return {
-    identity: () => session.identity(),
-    async headers(): Promise<Record<string, string>> {
-      const token = await session.accessToken();
-      return token ? { authorization: `Bearer ${token}` } : {};
-    },
-    refused: ({ sent, ...refusal }) =>
-      session.refused({ ...refusal, token: sent.authorization?.replace(/^Bearer /, "") }),
-    settled: () => session.settled(),
+    probe: async (signal) => (await import("./auth-probe.js")).probeChallenge(launch, { http, onSecret }, signal),
   };
 }

@@ -1,4 +1,4 @@
-import { type LoginRecord, type LoginStatus, statusOf } from "../auth/record.js";
+import { canRenew, type LoginRecord, type LoginStatus, statusOf } from "../auth/record.js";
 
 /** What may be shown of a login. */
 export interface LoginReport {
@@ -17,13 +17,13 @@ export interface LoginReport {
 export function reportOf({ name, target }: Pick<LoginReport, "name" | "target">, record?: LoginRecord): LoginReport {
   const status = statusOf(record);
   if (!record?.tokens) return { name, target, status, renews: false };
-  const { tokens, machine, requestedScope, issuer } = record;
+  const { tokens, requestedScope, issuer } = record;
   return {
     name,
     target,
     status,
     expiresAt: tokens.expiresAt === undefined ? undefined : new Date(tokens.expiresAt * 1000).toISOString(),
-    renews: Boolean(tokens.refreshToken ?? machine),
+    renews: canRenew(record),
     scope: tokens.scope ?? requestedScope,
     issuer,
   };

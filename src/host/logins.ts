@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { type Account, emptyRecord, tokensOf } from "../auth/account.js";
+import { type Account, emptyRecord, isMachine, tokensOf } from "../auth/account.js";
 import type { Logout } from "../auth/logout.js";
 import { readOpenCodeTokens } from "../auth/opencode.js";
 import type { LoginRecord } from "../auth/record.js";
 import { LoginStore } from "../auth/store.js";
 import { HostError } from "../base/errors.js";
+import { isObject } from "../base/json.js";
 import { targetOf } from "../config/display.js";
-import { valueAt } from "../config/document.js";
 import { loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
 import { prepareLaunch, type RemoteLaunch } from "../connect/launch.js";
@@ -55,7 +55,7 @@ export class Logins {
       const launch = launchIfPossible(entry, approvals, access);
       const { name } = entry;
       const target = targetOf(entry);
-      const isProgram = valueAt(entry.fields, ["oauth", "grantType"]) === "client_credentials";
+      const isProgram = isMachine({ settings: isObject(entry.fields.oauth) ? entry.fields.oauth : {} });
       const record = records.find(
         (stored) =>
           stored.name === name &&
@@ -81,7 +81,7 @@ export class Logins {
     ]);
     const { places, redactor, onWire } = this.access;
     // The login was allowed to reach its provider, so it still may when the entry that said so is gone.
-    const configuredUrls = [record.endpoints?.token ?? []].flat();
+    const configuredUrls = [record, record.identity].flatMap((login) => login?.endpoints?.token ?? []);
     const http = new HttpClient({
       url: record.serverUrl,
       env: places.env,
@@ -90,15 +90,15 @@ export class Logins {
       patienceMs: 0,
       onWire,
     });
-    const caller = { settings: launch?.oauth || {}, http, onSecret: (secret: string) => redactor.add(secret) };
-    return logout(this.store, record, caller).finally(() => http.close());
+    const providerAccess = { settings: launch?.oauth || {}, http, onSecret: (secret: string) => redactor.add(secret) };
+    return logout(this.store, record, providerAccess).finally(() => http.close());
   }
 
   /** Copies OpenCode's unexpired access tokens to the configured servers with the same URLs. */
   async importFromOpenCode(): Promise<Imported[]> {
     const offered = readOpenCodeTokens(this.access.places);
     const launches = this.all.flatMap(({ launch }) =>
-      launch?.oauth && launch.oauth.grantType !== "client_credentials" ? launch : [],
+      launch?.oauth && !isMachine({ settings: launch.oauth }) ? launch : [],
     );
     const results: Imported[] = [];
     for (const { name, url, target } of launches) {

@@ -9,7 +9,13 @@ import { networkFailure } from "./failures.js";
 import { Routes, steeringRefused } from "./routes.js";
 import type { TlsSettings } from "./tls.js";
 
-export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+export type Fetch = (url: string | URL, init?: FetchInit) => Promise<Response>;
+export type Middleware = (next: Fetch) => Fetch;
+
+export interface FetchInit extends RequestInit {
+  /** Runs around every request that is really sent, so also after a redirect or HTTP 429. The first is outermost. */
+  middleware?: Middleware[];
+}
 
 export interface HttpOptions {
   /** The MCP server's URL. */
@@ -78,14 +84,14 @@ export class HttpClient {
 
   private async follow(
     first: URL,
-    init: RequestInit,
+    init: FetchInit,
     permit: (target: URL, redirect?: number) => Promise<Reach>,
   ): Promise<Response> {
     let [url, status]: [URL, number | undefined] = [first, undefined];
     for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
       const headers = new Headers(init.headers);
       if (url.origin !== first.origin) headers.delete("authorization");
-      const response = await this.sendPatiently(url, { ...init, headers: [...headers] }, await permit(url, status));
+      const response = await this.sendPatiently(url, { ...init, headers }, await permit(url, status));
       const location = response.headers.get("location");
       if (!REDIRECTS.includes(response.status) || !location || !URL.canParse(location, url.href)) return response;
       await response.body?.cancel();
@@ -96,10 +102,14 @@ export class HttpClient {
     });
   }
 
-  private async sendPatiently(url: URL, init: RequestInit, deepest: Reach): Promise<Response> {
+  private async sendPatiently(url: URL, { middleware = [], ...init }: FetchInit, deepest: Reach): Promise<Response> {
+    const send = middleware.reduceRight<Fetch>(
+      (next, wrap) => wrap(next),
+      (_url, changed = {}) => this.send(url, changed, deepest),
+    );
     let patience = this.options.patienceMs;
     for (let retries = 0; ; retries++) {
-      const response = await this.send(url, init, deepest);
+      const response = await send(url, init);
       if (response.status !== 429) return response;
       await response.body?.cancel();
       const wait = retryAfterMs(response.headers.get("retry-after"), Date.now()) ?? 500 * 2 ** retries;
@@ -115,16 +125,25 @@ export class HttpClient {
   private async send(url: URL, init: RequestInit, deepest: Reach): Promise<Response> {
     const dispatcher = this.routes.dispatcherFor(url, deepest);
     try {
-      const response = await fetch(url, { ...(init as UndiciInit), redirect: "manual", dispatcher });
+      const headers = [...new Headers(init.headers)];
+      const response = await fetch(url, { ...(init as UndiciInit), headers, redirect: "manual", dispatcher });
       this.options.onWire?.(
         `${init.method ?? "GET"} ${url.origin}${url.pathname} → ${response.status} ${STATUS_CODES[response.status] ?? ""}`,
       );
-      return response as unknown as Response;
+      return withRestoredChallenge(response as unknown as Response);
     } catch (error) {
       if (init.signal?.aborted) throw error;
       throw networkFailure(error, url, this.routes.hasProxyFor(url));
     }
   }
+}
+
+/** Amazon's API Gateway and Lambda URLs rename the challenge header of the server behind them. */
+function withRestoredChallenge(response: Response): Response {
+  const { status, statusText, body } = response;
+  const challenge = response.headers.get("x-amzn-remapped-www-authenticate");
+  if (!challenge || (status !== 401 && status !== 403) || response.headers.has("www-authenticate")) return response;
+  return new Response(body, { status, statusText, headers: [...response.headers, ["www-authenticate", challenge]] });
 }
 
 export function retryAfterMs(header: string | null, now: number): number | undefined {

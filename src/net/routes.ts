@@ -1,12 +1,22 @@
 import { lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { SecureContext } from "node:tls";
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import { Agent, type Dispatcher, Pool, ProxyAgent } from "undici";
 import { HostError } from "../base/errors.js";
 import type { Env } from "../base/places.js";
 import { maySteer, type Reach, reachOf } from "./addresses.js";
 import { proxyFor } from "./proxy.js";
 import { secureContext, type TlsSettings } from "./tls.js";
+
+/** Our own timers decide when a request has taken too long; undici's would end a quiet stream at five minutes. */
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+
+/** ProxyAgent passes its options on only to the tunnels of an HTTP proxy, so each request carries the timeouts. */
+class PatientProxyAgent extends ProxyAgent {
+  override dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
+    return super.dispatch({ ...options, ...NO_TIMEOUTS }, handler);
+  }
+}
 
 /** Picks how a URL is reached: directly or by proxy, with which certificates, and how far inward. */
 export class Routes {
@@ -39,8 +49,7 @@ export class Routes {
   private create(url: URL, proxy: string | undefined, deepest: Reach): Dispatcher {
     if (url.protocol === "https:") this.context ??= secureContext(this.tls, this.env);
     const secure = { secureContext: this.context };
-    // Our own timers decide when a request has taken too long; undici's would end a quiet stream at five minutes.
-    const options = { headersTimeout: 0, bodyTimeout: 0, connect: { ...secure, lookup: guardedLookup(deepest) } };
+    const options = { ...NO_TIMEOUTS, connect: { ...secure, lookup: guardedLookup(deepest) } };
     if (!proxy) return new Agent(options);
     try {
       const { protocol, username, password } = new URL(proxy);
@@ -48,7 +57,9 @@ export class Routes {
       const proxyTls =
         protocol === "https:" ? { secureContext: secureContext({ ca: this.tls.ca }, this.env) } : undefined;
       const token = username && !password ? `Basic ${btoa(`${decodeURIComponent(username)}:`)}` : undefined;
-      return new ProxyAgent({ ...options, uri: proxy, token, proxyTunnel: false, requestTls: secure, proxyTls });
+      const clientFactory = (origin: URL, given: object) => new Pool(origin, { ...given, ...NO_TIMEOUTS });
+      const route = { uri: proxy, token, proxyTunnel: false, requestTls: secure, proxyTls, clientFactory };
+      return new PatientProxyAgent({ ...options, ...route });
     } catch (cause) {
       if (cause instanceof HostError) throw cause;
       throw new HostError("config", "The proxy variable is not a usable URL.", {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { protectedServer } from "../../fixtures/oauth/protected-server.js";
 import { visit } from "../../fixtures/oauth/visit.js";
 import { logIn } from "../../src/host/login.js";
 import { listen } from "../support/servers.js";
@@ -91,4 +92,82 @@ test("configured headers reach the MCP endpoint and no OAuth one", async () => {
   await logIn(await open(), "app", { onVisit: ({ url }) => visit(url) });
   const carrying = [...server.requests, ...provider.requests].filter(({ headers }) => headers["x-tenant"]);
   expect(carrying.map(({ url }) => url)).toEqual(["/mcp"]);
+});
+
+/** Puts `handler` in front of the world's server, and points the config at it. */
+async function behind({ box, server }, handler) {
+  const serve = protectedServer(server.habits);
+  const front = await listen((request, response) => handler(request, response, serve));
+  box.userConfig({ mcp: { app: front.entry } });
+  return front;
+}
+
+const logInAndCall = async ({ open, call }) => {
+  await logIn(await open(), "app", { onVisit: ({ url }) => visit(url) });
+  return call();
+};
+
+test.each([
+  ["no metadata", "/none"],
+  ["metadata under its own path", "/.well-known/oauth-authorization-server/mcp"],
+])("a 2025-03-26 server with %s is its own login server", async (_, metadataPath) => {
+  const world = await hostWorld({
+    provider: { metadataPath },
+    server: { metadataPath: "/hidden", challenge: "Bearer" },
+  });
+  const prefix = metadataPath === "/none" ? "" : "/oauth";
+  world.provider.quirks.metadata = (origin) => ({ registration_endpoint: `${origin}${prefix}/register` });
+  await behind(world, (request, response, serve) => {
+    if (prefix && request.url === "/register") return response.writeHead(404).end();
+    request.url = request.url.replace(/^\/oauth/, "");
+    return (request.url.startsWith("/mcp") ? serve : world.provider.handler)(request, response);
+  });
+  expect(await logInAndCall(world)).toBe("ada");
+});
+
+test.each([
+  ["its full name", "/tenant", "authenticated"],
+  ["its root", "", "authenticated"],
+  ["another tenant", "/other", "protocol"],
+])("metadata at the root of an issuer with a path, which names %s", async (_, path, outcome) => {
+  const { provider, server, attempt } = await hostWorld({
+    provider: { metadata: (origin) => ({ issuer: origin + path }) },
+  });
+  server.habits.issuer = () => `${provider.origin}/tenant`;
+  const { status, code } = await attempt();
+  expect(status ?? code).toBe(outcome);
+});
+
+test("a challenge that Amazon's gateway has renamed is read", async () => {
+  const world = await hostWorld({ server: { metadataPath: "/own" } });
+  await behind(world, (request, response, serve) => {
+    const writeHead = response.writeHead.bind(response);
+    response.writeHead = (status, headers) =>
+      writeHead(status, status === 401 ? { "x-amzn-remapped-www-authenticate": headers["www-authenticate"] } : headers);
+    return serve(request, response);
+  });
+  expect(await logInAndCall(world)).toBe("ada");
+});
+
+test("a 2026-07-28 server with open discovery shows its challenge to a listing of its own revision", async () => {
+  const world = await hostWorld({ server: { metadataPath: "/own", isOpen: (method) => method === "server/discover" } });
+  await behind(world, (request, response, serve) =>
+    request.url === "/mcp" && request.headers["mcp-protocol-version"] !== "2026-07-28"
+      ? response.writeHead(400).end()
+      : serve(request, response),
+  );
+  expect(await logInAndCall(world)).toBe("ada");
+});
+
+test("a server that lets anyone open a session shows its challenge to a listing in that session", async () => {
+  const world = await hostWorld({ server: { metadataPath: "/own" } });
+  const front = await behind(world, (request, response, serve) => {
+    const { "mcp-method": method, "mcp-session-id": session } = request.headers;
+    if (request.url !== "/mcp" || session) return serve(request, response);
+    return response
+      .writeHead(method === "initialize" ? 200 : 400, method === "initialize" ? { "mcp-session-id": "1" } : {})
+      .end();
+  });
+  expect(await logIn(await world.open(), "app", { onVisit: ({ url }) => visit(url) })).toMatchObject(LOGGED_IN);
+  expect(front.requests.map(({ method }) => method)).toContain("DELETE");
 });

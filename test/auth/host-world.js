@@ -6,29 +6,31 @@ import { Host } from "../../src/host/host.js";
 import { logIn } from "../../src/host/login.js";
 import { scriptedWorld } from "./world.js";
 
-/** A scripted world that logs in through the host in this process, which is far quicker than the command. */
-export async function hostWorld(options) {
-  const world = await scriptedWorld(options);
+/** A world that logs in through the host in this process, which is far quicker than the command. */
+export async function hostWorld(options, makeWorld = scriptedWorld) {
+  const world = await makeWorld(options);
   const { box, provider, configure } = world;
-  const open = async () => {
-    const host = await Host.open(findPlaces(box.project, box.env), { isLongLived: false });
+  const open = async (more) => {
+    const host = await Host.open(findPlaces(box.project, box.env), { isLongLived: false, ...more });
     onTestFinished(() => host.close());
     return host;
   };
+  const callOn = async (host, id = "app_whoami") => (await new CallRoute(host).call(id, {})).content[0].text;
   return {
     ...world,
     open,
+    callOn,
     /** Gives the error, or the warnings and the last authorization request. */
     async attempt(oauth, more) {
       configure(oauth);
       const warnings = [];
       const interaction = { onVisit: ({ url }) => visit(url), onWarning: (text) => warnings.push(text), ...more };
       return logIn(await open(), "app", interaction).then(
-        ({ status }) => ({ status, warnings, query: provider.sent("/authorize").at(-1) }),
+        ({ status }) => ({ status, warnings, query: provider.sent?.("/authorize").at(-1) }),
         (error) => error.toJSON(),
       );
     },
-    call: async (tool = "whoami") => (await new CallRoute(await open()).call(`app_${tool}`, {})).content[0].text,
+    call: async (tool = "whoami") => callOn(await open(), `app_${tool}`),
     state: async () => (await open()).state("app"),
   };
 }

@@ -85,11 +85,12 @@ test("calls in one process that meet a 401 together share one refresh", async ()
 });
 
 test("client credentials widen their own scope once", async () => {
-  const { provider, call } = await hostWorld({
+  const { provider, configure, call } = await hostWorld({
     provider: { clients: { robot: "made-up-secret" } },
     server: { scopes: { write: "write" } },
-    oauth: { grantType: "client_credentials", clientId: "robot", clientSecret: "made-up-secret", scope: "read" },
   });
+  const robot = { grantType: "client_credentials", clientId: "robot", clientSecret: "made-up-secret" };
+  configure({ ...robot, issuer: provider.origin, scope: "read" });
   expect(await call("write")).toBe("robot");
   expect(provider.sent("/token").map(({ scope }) => scope)).toEqual(["read", "read write"]);
 });
@@ -119,12 +120,12 @@ test("a login that nobody finishes ends after five minutes, and frees its port",
 });
 
 test("another project's entry of the same name and URL cannot cost a login", async () => {
-  const { box, attempt, call, configure, age, records } = await hostWorld({
+  const { box, provider, attempt, call, configure, age, records } = await hostWorld({
     provider: { clients: { ours: "s1", robot: "s2" } },
   });
   const ours = { clientId: "ours", clientSecret: "s1" };
   expect(await attempt(ours)).toMatchObject(LOGGED_IN);
-  configure({ grantType: "client_credentials", clientId: "robot", clientSecret: "s2" });
+  configure({ grantType: "client_credentials", clientId: "robot", clientSecret: "s2", issuer: provider.origin });
   expect((await box.json(["logout", "app"])).json.loggedOut).toBe(false);
   expect(await call()).toBe("robot");
   age();

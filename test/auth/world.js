@@ -18,22 +18,32 @@ export async function scriptedWorld({ provider: quirks = {}, server: habits = {}
   return world(provider, { ...(await listen(protectedServer(options))), habits: options }, oauth);
 }
 
-/** The same with a real oidc-provider. */
-export async function oidcWorld({ clients, oauth } = {}) {
+/** A real oidc-provider on loopback. */
+export async function listenOidc(options) {
   const { oidcProvider } = await import("../../fixtures/oauth/oidc.js");
   const listener = await listen((request, response) => oidc.handler(request, response));
-  const oidc = oidcProvider(listener.origin, { clients });
-  const server = await listen(
-    protectedServer({
-      issuer: () => listener.origin,
-      grantOf: (token) => oidc.grantOf(token, server.url),
-      metadata: () => ({ scopes_supported: ["mcp"] }),
-    }),
-  );
-  return world({ ...oidc, ...listener }, server, oauth);
+  const oidc = oidcProvider(listener.origin, options);
+  // Without an interval the wait between the polls of a device login is five seconds.
+  oidc.provider.use(async (context, next) => {
+    await next();
+    if (context.body?.device_code) context.body.interval = 1;
+  });
+  return { ...oidc, ...listener };
 }
 
-function world(provider, server, oauth) {
+/** The same with a real oidc-provider. */
+export async function oidcWorld({ oauth, metadata, ...options } = {}) {
+  const provider = await listenOidc(options);
+  const habits = {
+    issuer: () => provider.origin,
+    grantOf: (token) => provider.grantOf(token, server.url),
+    metadata: () => ({ scopes_supported: ["mcp"], ...metadata }),
+  };
+  const server = await listen(protectedServer(habits));
+  return world(provider, { ...server, habits }, oauth);
+}
+
+export function world(provider, server, oauth) {
   const box = sandbox();
   const configure = (settings) => box.userConfig({ mcp: { app: { ...server.entry, oauth: settings } } });
   configure(oauth);

@@ -5,6 +5,9 @@ import { expect, test } from "vitest";
 import { visit } from "../../fixtures/oauth/visit.js";
 import { BROWSER, oidcWorld, STORE } from "../auth/world.js";
 
+/** It ignores offline_access until the second round asks for consent. */
+const LOGIN = ["authorization_code", "authorization_code"];
+
 test("a login registers a client, is used, refreshes, and is revoked by logout", async () => {
   const { box, provider, server, records, whoami, age } = await oidcWorld();
   const before = await box.run(["list"]);
@@ -20,7 +23,7 @@ test("a login registers a client, is used, refreshes, and is revoked by logout",
   const [first] = records();
   age();
   expect(await whoami()).toBe("ada");
-  expect(provider.grants).toEqual(["authorization_code", "refresh_token"]);
+  expect(provider.grants).toEqual([...LOGIN, "refresh_token"]);
   const [{ tokens, clientInfo, loginId }] = records();
   expect(tokens.refreshToken).not.toBe(first.tokens.refreshToken);
   expect(loginId).toBe(first.loginId);
@@ -41,11 +44,6 @@ test("a login registers a client, is used, refreshes, and is revoked by logout",
 
 test("the device flow shows a code and waits for its approval, also in CI", async () => {
   const { provider, begin, whoami } = await oidcWorld();
-  // Without an interval the wait between polls is five seconds.
-  provider.provider.use(async (context, next) => {
-    await next();
-    if (context.body?.device_code) context.body.interval = 1;
-  });
   const { url, done } = await begin(["app", "--device"], { env: { CI: "true" } });
   await expect.poll(() => provider.requests.some((request) => request.url === "/token")).toBe(true);
   expect((await visit(url, { user: "grace" })).text).toContain("Device approved");
@@ -65,8 +63,9 @@ test("client credentials work in CI with no command first, by secret or by priva
       { ...machine, client_id: "by-secret", client_secret: secret },
       { ...machine, client_id: "by-key", token_endpoint_auth_method: "private_key_jwt", jwks },
     ],
-    oauth: { grantType: "client_credentials", clientId: "by-secret", clientSecret: "{env:SECRET}" },
   });
+  const asProgram = { grantType: "client_credentials", issuer: provider.origin };
+  configure({ ...asProgram, clientId: "by-secret", clientSecret: "{env:SECRET}" });
   const call = (SECRET) => whoami("app", { env: { CI: "true", SECRET } });
   expect(await call("a wrong secret")).toMatch(/^exit 3: .*refused the configured client \(invalid_client/);
   expect([await call(secret), await call(secret)]).toEqual(["by-secret", "by-secret"]);
@@ -77,7 +76,7 @@ test("client credentials work in CI with no command first, by secret or by priva
   expect(box.read(STORE)).not.toContain(secret);
 
   const key = box.write("~/client.key", privateKey.export({ type: "pkcs1", format: "pem" }));
-  configure({ grantType: "client_credentials", clientId: "by-key", privateKey: `{file:${key}}`, keyId: "key-1" });
+  configure({ ...asProgram, clientId: "by-key", privateKey: `{file:${key}}`, keyId: "key-1" });
   expect(await call()).toBe("by-key");
 });
 
@@ -86,5 +85,5 @@ test("twenty processes on one expired rotating token all succeed with one refres
   await logIn();
   age();
   expect(await Promise.all(Array.from({ length: 20 }, () => whoami()))).toEqual(Array(20).fill("ada"));
-  expect(provider.grants).toEqual(["authorization_code", "refresh_token"]);
+  expect(provider.grants).toEqual([...LOGIN, "refresh_token"]);
 }, 120_000);

@@ -22,7 +22,7 @@ export const authList: Handler<object> = async (context) => {
     context.out.line(
       "    ",
       dim(
-        `${report.target}${record?.machine ? "  (client credentials)" : ""}${isConfigured ? "" : "  (not in this config)"}`,
+        `${report.target}${record?.machine ? "  (as a program)" : ""}${isConfigured ? "" : "  (not in this config)"}`,
       ),
     );
   }

@@ -1,6 +1,7 @@
 import { HostError } from "../../base/errors.js";
 import { isObject, parseJson } from "../../base/json.js";
 import { isSecretName } from "../../base/secrets.js";
+import { withCookies } from "../../net/cookies.js";
 import type { Fetch } from "../../net/http-client.js";
 import type { RemoteLaunch } from "../launch.js";
 import type { Credentials } from "./credentials.js";
@@ -8,7 +9,7 @@ import { runHeadersHelper } from "./headers-helper.js";
 
 const MOST_ATTEMPTS = 4;
 
-/** Adds the configured headers and the login to each request, and deals with a refusal. */
+/** Adds the configured headers, the login and the cookies to each request of one connection, and deals with a refusal. */
 export function authorizedFetch(
   fetch: Fetch,
   launch: RemoteLaunch,
@@ -17,6 +18,7 @@ export function authorizedFetch(
 ): Fetch {
   let helped: Promise<Record<string, string>> | undefined;
   let hasStreamed = false;
+  const cookies = withCookies();
   return async (url, init = {}) => {
     for (let attempt = 1; ; attempt++) {
       helped ??= runHeadersHelper(launch);
@@ -25,19 +27,22 @@ export function authorizedFetch(
       for (const value of Object.values(fromHelper)) onSecret(value.replace(/^\w+ /, ""));
       const configured = { ...launch.headers, ...fromHelper };
       const login = "authorization" in configured ? undefined : credentials;
-      const sent = (await login?.headers({ method: init.method ?? "GET", url: String(url) })) ?? {};
-      const headers = new Headers({ ...configured, ...sent });
+      const sent = await login?.authorization();
+      const headers = new Headers(configured);
       for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
 
-      const response = await fetch(url, { ...init, headers });
+      const response = await fetch(url, {
+        ...init,
+        headers,
+        middleware: sent ? [sent.middleware, cookies] : [cookies],
+      });
       // The standalone stream of Streamable HTTP is optional. Until it has worked, its refusal says nothing about the login.
       const isStream = init.method === "GET" && headers.has("mcp-protocol-version") && !headers.has("last-event-id");
       hasStreamed ||= isStream && response.ok;
       if ((response.status !== 401 && response.status !== 403) || (isStream && !hasStreamed)) return response;
       const keys = Object.keys(configured).filter(isSecretName);
       // A server that offers no OAuth challenge has refused the key that it was given.
-      const isKeyRefused =
-        !login || (keys.length > 0 && !sent.authorization && !response.headers.has("www-authenticate"));
+      const isKeyRefused = !login || (keys.length > 0 && !sent && !response.headers.has("www-authenticate"));
       if (launch.headersHelper && response.status === 401 && attempt === 1) {
         if (helped === usedHelp) helped = undefined;
       } else if (isKeyRefused) {
@@ -45,7 +50,7 @@ export function authorizedFetch(
         await response.body?.cancel();
         throw keyRefused(response.status, keys);
       } else {
-        const refusal = { response, sent, attempt, rpcMethod: rpcMethodOf(init) };
+        const refusal = { response, token: sent?.token, attempt, rpcMethod: rpcMethodOf(init) };
         if (attempt === MOST_ATTEMPTS || !(await login.refused(refusal))) return response;
       }
       await response.body?.cancel().catch(() => {});

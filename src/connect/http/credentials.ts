@@ -1,9 +1,11 @@
+import type { Middleware } from "../../net/http-client.js";
+
 /** The seam between HTTP and login: `connect` knows nothing else of OAuth. */
 export interface Credentials {
   /** Changes when the user logs in or out, and so tells when what a connection has cached is someone else's. */
   identity(): Promise<string | undefined>;
-  /** Headers for one request. Empty when there is no login. */
-  headers(request: { method: string; url: string }): Promise<Record<string, string>>;
+  /** The access token for one request, and what puts it on that request. Undefined when there is no login. */
+  authorization(): Promise<{ token: string; middleware: Middleware } | undefined>;
   /** The server answered 401 or 403. Resolves true to try again, false to report the status, or throws what to do. */
   refused(refusal: Refusal): Promise<boolean>;
   /** Resolves once it is safe to close the HTTP layer: a refresh that is cut off may lose the login. */
@@ -12,8 +14,8 @@ export interface Credentials {
 
 export interface Refusal {
   response: Response;
-  /** What `headers` gave for this request. */
-  sent: Record<string, string>;
+  /** The access token that the request carried. */
+  token: string | undefined;
   /** 1 for a request's first refusal. */
   attempt: number;
   /** The JSON-RPC method, if the request had one. */

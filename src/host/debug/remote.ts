@@ -3,7 +3,8 @@ import { type Account, isMachine, tokensOf } from "../../auth/account.js";
 import { authorizationEndpoint } from "../../auth/browser-flow.js";
 import { type Challenge, readChallenge } from "../../auth/challenge.js";
 import { clientSource } from "../../auth/clients.js";
-import { discover, type Provider } from "../../auth/discovery.js";
+import { discover, NO_METADATA_HINT, nothingToLogInTo, type Provider } from "../../auth/discovery.js";
+import { assertExpectedIssuer } from "../../auth/plan.js";
 import { assertSoundSettings } from "../../auth/settings.js";
 import { asHostError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/waiting.js";
@@ -12,8 +13,8 @@ import { HttpChannel } from "../../connect/http/channel.js";
 import type { RemoteLaunch } from "../../connect/launch.js";
 import { isTlsFailure } from "../../net/failures.js";
 import { proxyFor } from "../../net/proxy.js";
+import { probeChallenge, probeGreeting } from "../auth-probe.js";
 import { accountOf, httpAccess } from "../credentials.js";
-import { hearChallenge, hearGreeting } from "../knock.js";
 import { type LoginReport, reportOf } from "../login-report.js";
 import { type DebugOptions, testSession } from "./session.js";
 import { testSocket } from "./socket.js";
@@ -48,7 +49,7 @@ export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) 
     const account = launch.oauth ? { ...accountOf(launch, access.http, options), signal } : undefined;
     const login = account && (await loginFacts(account));
     options.onLogin(login);
-    const greeting = await unlessAborted(hearGreeting(launch, access, signal), signal).then(
+    const greeting = await unlessAborted(probeGreeting(launch, access, signal), signal).then(
       ({ status, ok }): Greeting => ({ status, statusText: STATUS_CODES[status] ?? "", ok }),
       (error: unknown): Greeting => ({ ok: false, failure: asHostError(error).message }),
     );
@@ -58,7 +59,7 @@ export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) 
     if (proxy) {
       let tlsFailure: unknown;
       await steps.run("Connection", async () => {
-        await hearChallenge(launch, access, signal).catch((error: unknown) => {
+        await probeChallenge(launch, access, signal).catch((error: unknown) => {
           if (!isTlsFailure(error)) throw error;
           tlsFailure = error;
         });
@@ -94,7 +95,7 @@ async function testLogin(steps: Steps, account: Account, isWorking: boolean): Pr
   let isRequired = false;
   let provider: Provider | undefined;
   await steps.run("Challenge", async () => {
-    const response = await account.knock(account.signal);
+    const response = await account.probe(account.signal);
     challenge = readChallenge(response);
     isRequired = response.status === 401;
     if (!isRequired) return skipped(`none; without a login it answers HTTP ${response.status}`);
@@ -107,14 +108,21 @@ async function testLogin(steps: Steps, account: Account, isWorking: boolean): Pr
   const findProvider = async () => {
     assertSoundSettings(account.settings);
     const found = await discover(account, challenge);
-    if (!isMachine(account)) await authorizationEndpoint(account, found);
+    if (!found.metadataUrl && !isRequired) throw nothingToLogInTo();
+    assertExpectedIssuer(account, await account.store.read(account), found);
+    if (!isMachine(account) && !account.settings.identityProvider) await authorizationEndpoint(account, found);
     provider = found;
-    return `issuer ${found.issuer}, from ${found.metadataUrl}`;
+    if (!found.metadataUrl)
+      return skipped(`none, so a login tries /authorize, /token and /register. ${NO_METADATA_HINT}`);
+    return `issuer ${found.issuer}, from ${found.metadataUrl}${found.dpop ? ", with DPoP" : ""}`;
   };
   await steps.run("Metadata", findProvider, isRequired ? onError : "skipped");
   await steps.run(
     "Registration",
-    () => (provider ? CLIENT_SOURCES[clientSource(account, provider)] : skipped("no login server is known")),
+    () => {
+      if (account.settings.workloadToken) return skipped("a workload needs no client");
+      return provider ? CLIENT_SOURCES[clientSource(account, provider)] : skipped("no login server is known");
+    },
     onError,
   );
 }

@@ -8,22 +8,40 @@ import { clientInfo, discoverParams, MODERN_PROTOCOL } from "../connect/probe.js
 
 type Access = Pick<HttpAccess, "http" | "onSecret">;
 
+interface ProbeRequests {
+  login?: Credentials;
+  /** One for each era, in the order to try. */
+  posts: RequestInit[];
+  /** The request whose answer counts if the server opens a session. */
+  inSession?(headers: Record<string, string>): RequestInit;
+}
+
 /** The statuses with which a server turns down a request of another era or transport. */
 const NOT_UNDERSTOOD = [400, 404, 405];
 const EVENT_STREAM = { method: "GET", headers: { accept: "text/event-stream" } };
 
 /** The server's answer to a listing without a login. A listing is asked for because some servers let anyone connect. */
-export function hearChallenge(launch: RemoteLaunch, access: Access, signal?: AbortSignal): Promise<Response> {
-  return knock(launch, access, undefined, [post("tools/list", {})], signal);
+export function probeChallenge(launch: RemoteLaunch, access: Access, signal?: AbortSignal): Promise<Response> {
+  const requests = [post("tools/list", {}), modernPost("tools/list"), initialize()];
+  return probe(launch, access, { posts: requests, inSession: (headers) => post("tools/list", {}, headers) }, signal);
 }
 
 /** The server's answer to the opening request of whichever era it speaks, with the login if there is one. */
-export function hearGreeting(launch: RemoteLaunch, access: HttpAccess, signal?: AbortSignal): Promise<Response> {
-  const requests = [
-    post("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: clientInfo() }),
-    post("server/discover", discoverParams({}), { "mcp-protocol-version": MODERN_PROTOCOL }),
-  ];
-  return knock(launch, access, access.credentials, requests, signal);
+export function probeGreeting(launch: RemoteLaunch, access: HttpAccess, signal?: AbortSignal): Promise<Response> {
+  return probe(
+    launch,
+    access,
+    { login: access.credentials, posts: [initialize(), modernPost("server/discover")] },
+    signal,
+  );
+}
+
+function initialize(): RequestInit {
+  return post("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: clientInfo() });
+}
+
+function modernPost(method: string): RequestInit {
+  return post(method, discoverParams({}), { "mcp-protocol-version": MODERN_PROTOCOL });
 }
 
 function post(method: string, params: object, headers = {}): RequestInit {
@@ -36,11 +54,10 @@ function post(method: string, params: object, headers = {}): RequestInit {
 }
 
 /** Gives the status and headers of the first request that the server understands, or else of the first. */
-async function knock(
+async function probe(
   launch: RemoteLaunch,
   { http, onSecret }: Access,
-  login: Credentials | undefined,
-  posts: RequestInit[],
+  { login, posts, inSession }: ProbeRequests,
   signal: AbortSignal | undefined,
 ): Promise<Response> {
   let last: Response | undefined;
@@ -66,9 +83,13 @@ async function knock(
 
   let first: Response | undefined;
   for (const request of launch.transport === "sse" ? [EVENT_STREAM] : [...posts, EVENT_STREAM]) {
-    const response = await send(request);
+    let response = await send(request);
     const session = response.headers.get("mcp-session-id");
-    if (session) await send({ method: "DELETE", headers: { "mcp-session-id": session } }).catch(() => {});
+    if (session) {
+      const headers = { "mcp-session-id": session };
+      if (response.ok && inSession) response = await send(inSession(headers));
+      await send({ method: "DELETE", headers }).catch(() => {});
+    }
     if (!NOT_UNDERSTOOD.includes(response.status)) return response;
     first ??= response;
   }
