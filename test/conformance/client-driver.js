@@ -18,26 +18,49 @@ const oauth = {
   privateKey: context.private_key_pem,
   // The suite's contexts do not say which grant their client is for.
   grantType: context.name?.includes("client-credentials") ? "client_credentials" : undefined,
+  workloadToken: context.valid_jwt,
+  identityProvider: context.idp_issuer && {
+    issuer: context.idp_issuer,
+    clientId: context.idp_client_id,
+    idToken: context.idp_id_token,
+  },
 };
-const entry = JSON.parse(JSON.stringify({ type: "remote", url: process.argv.at(-1), oauth }));
-const SAMPLES = { string: "text", number: 2, integer: 3, boolean: true, array: [], object: {} };
+const SAMPLES = { string: "text", number: 2, integer: 3, boolean: true, array: [] };
 
 const home = mkdtempSync(join(tmpdir(), "mcpmoor-conformance-"));
-const host = await Host.open(findPlaces(home, { HOME: home }), { servers: { suite: entry }, isLongLived: false });
+let host = await open();
 
-/** One command, given again after each login that its error asks for. The host's advice alone has to end that. */
+function open() {
+  const entry = JSON.parse(JSON.stringify({ type: "remote", url: process.argv.at(-1), oauth }));
+  return Host.open(findPlaces(home, { HOME: home }), { servers: { suite: entry }, isLongLived: false });
+}
+
+/** One command, given again after each login or setting that its error asks for. The host's advice alone has to end that. */
 async function command(work) {
   try {
     return await work();
   } catch (error) {
-    if (!error.hint?.startsWith("Run: mcp auth")) throw error;
-    await logIn(host, "suite", { onVisit: async ({ url }) => void (await visit(url)) });
+    const [, missing] = /^If that is your provider, add: "oauth": (.*)$/.exec(error.hint) ?? [];
+    if (missing) {
+      Object.assign(oauth, JSON.parse(missing));
+      await host.close();
+      host = await open();
+    } else if (error.hint?.startsWith("Run: mcp auth")) {
+      await logIn(host, "suite", { onVisit: async ({ url }) => void (await visit(url)) });
+    } else throw error;
     return command(work);
   }
 }
 
-function sampleOf({ properties = {}, required = [] }) {
-  return Object.fromEntries(required.map((name) => [name, SAMPLES[properties[name]?.type] ?? "text"]));
+/** `object` is the value for an argument that takes any object. */
+function sampleOf({ properties = {}, required = [] }, object = {}) {
+  const samples = { ...SAMPLES, object };
+  return Object.fromEntries(required.map((name) => [name, samples[properties[name]?.type] ?? "text"]));
+}
+
+function textArguments({ properties = {} }) {
+  const texts = Object.entries(properties).filter(([, { type }]) => type === "string");
+  return Object.fromEntries(texts.map(([name, schema]) => [name, schema.enum?.[0] ?? SAMPLES.string]));
 }
 
 async function elicit({ requestedSchema }) {
@@ -57,11 +80,15 @@ async function useTools() {
   const calls = context.toolCalls ?? tools.map(({ definition }) => ({ name: definition.name }));
   for (const { name, arguments: given } of calls) {
     const { id, definition } = tools.find((tool) => tool.definition.name === name);
-    const args = given ?? sampleOf(definition.inputSchema);
+    // The richest object at hand is another tool's schema, exactly as the host lists it.
+    const other = tools.find((tool) => tool.definition !== definition);
+    const args = given ?? sampleOf(definition.inputSchema, other?.definition.inputSchema);
     await command(() => route.call(id, args, { elicit })).catch((error) => {
       // Some scenarios list a tool that they do not implement.
       if (error.code === "tool_error") return;
-      if (error.code !== "invalid_arguments" || !given) throw error;
+      if (error.code !== "invalid_arguments") throw error;
+      // A schema's conditions may need more than its required arguments.
+      if (!given) return route.call(id, { ...textArguments(definition.inputSchema), ...args }, { elicit });
       // The suite wants to see arguments that break the tool's schema, which the route would never send.
       return host.use("suite", (connection) => connection.callTool(definition, args, {}));
     });

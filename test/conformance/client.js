@@ -1,6 +1,7 @@
 // Runs the official suite's client scenarios through the host, and holds each to its number of passed checks.
+// With arguments, it runs only the scenarios that they name.
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
@@ -14,6 +15,7 @@ const suite = join(
 );
 /** By revision and scenario. A skipped check does not count, though the suite shows it as a tick. */
 const expected = JSON.parse(readFileSync(new URL("client-checks.json", import.meta.url), "utf8"));
+const chosen = process.argv.slice(2);
 const work = mkdtempSync(join(tmpdir(), "mcpmoor-conformance-"));
 
 function run(revision, scenario) {
@@ -48,9 +50,11 @@ try {
     outExtension: { ".js": ".mjs" },
   });
   for (const [revision, counts] of Object.entries(expected)) {
-    const required = parse(readFileSync(join(suite, "requirements", `${revision}.yaml`), "utf8")).client;
+    const requirements = join(suite, "requirements", `${revision}.yaml`);
+    const required = existsSync(requirements) ? parse(readFileSync(requirements, "utf8")).client : [];
     const good = new Map();
     for (const scenario of new Set([...required, ...Object.keys(counts)])) {
+      if (chosen.length > 0 && !chosen.includes(scenario)) continue;
       const { passed, isClean, output } = run(revision, scenario);
       if (isClean && passed === counts[scenario]) good.set(scenario, passed);
       else {
