@@ -36,3 +36,17 @@ jobs:
       - run: npm ci
       - run: npm run conformance
       - run: npm run test:package
+
+  interop:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: fixtures/interop/go/go.mod
+          cache-dependency-path: fixtures/interop/go/go.sum
+      - run: npm ci
+      - run: npm run test:interop
