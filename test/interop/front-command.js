@@ -1,11 +1,24 @@
+import { request } from "node:http";
+import { pipeline } from "node:stream";
 import { describe, expect, test } from "vitest";
 import { hasTerminal, sandbox } from "../support/sandbox.js";
+import { listen } from "../support/servers.js";
 import { callsFor, ID, QUESTION } from "./calls.js";
 
 const asWords = (args) =>
   Object.entries(args).map(([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`);
 
-export function describeCommand({ offers, revision, config }) {
+const recordingProxy = (url) =>
+  listen((incoming, response) => {
+    const onward = request(url, { method: incoming.method, headers: incoming.headers }, (answer) => {
+      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      pipeline(answer, response, () => {});
+    });
+    pipeline(incoming, onward, () => {});
+    onward.on("error", () => response.destroy());
+  });
+
+export function describeCommand({ offers, revision, transport, config }) {
   function configured() {
     const box = sandbox();
     box.userConfig(config());
@@ -35,6 +48,14 @@ export function describeCommand({ offers, revision, config }) {
       expect(json.servers).toMatchObject([{ status: "connected", protocol: revision }]);
       expect(stderr).toBe("");
     });
+
+    if (transport === "HTTP" && revision < "2026-07-28") {
+      test("ends its session", async () => {
+        const proxy = await recordingProxy(config().mcp.shop.url);
+        expect(await run("tools", "--url", proxy.url)).toMatchObject({ code: 0 });
+        await expect.poll(() => proxy.requests.map(({ method }) => method), { timeout: 5000 }).toContain("DELETE");
+      });
+    }
 
     for (const { title, tool, args, text } of callsFor(offers)) {
       test(`sends ${title}`, async () => {

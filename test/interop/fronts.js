@@ -18,7 +18,7 @@ export function describeServer({ name, version, command, revisions, offers }) {
             ? { type: "local", command: argv }
             : { type: "remote", url: await space.start(argv).firstLine() };
       });
-      const server = { offers, revision, config: () => ({ mcp: { shop } }) };
+      const server = { offers, revision, transport, config: () => ({ mcp: { shop } }) };
       describeCommand(server);
       describeGateway(server);
       describeLibrary(server);
