@@ -6,6 +6,7 @@ import { ROOT } from "./support/sandbox.js";
 /** A folder may import from the ranks before its own, and never from a folder beside it. */
 const RANKS = [
   ["base"],
+  ["protocol"],
   ["config", "net", "output"],
   ["trust", "permission", "catalog"],
   ["auth", "connect", "edit"],

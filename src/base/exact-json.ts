@@ -38,13 +38,14 @@ export function parseExact(text: string): unknown {
   }
 }
 
-/** As JSON.stringify, and an ExactNumber or a bigint is written with its digits. */
-export function stringifyExact(value: unknown, indent?: number): string {
-  if (!holdsExact(value)) return JSON.stringify(value, null, indent);
+/** As JSON.stringify, and an ExactNumber or a bigint is written with its digits. `mask` changes each string. */
+export function stringifyExact(value: unknown, indent?: number, mask?: (text: string) => string): string {
+  if (!mask && !holdsExact(value)) return JSON.stringify(value, null, indent);
   const table: string[] = [];
   function swap(this: Record<string, unknown>, key: string, member: unknown): unknown {
     const given = this[key];
     if (given instanceof ExactNumber || typeof member === "bigint") return table.push(String(given)) - 1;
+    if (mask && typeof member === "string") return mask(member);
     return typeof member === "number" ? table.push(JSON.stringify(member)) - 1 : member;
   }
   return replaceNumbers(JSON.stringify(value, swap, indent), (place) => table[Number(place)] ?? "null");

@@ -4,6 +4,7 @@ export const LIMITS = {
   fileBytes: 64 * MEGABYTE,
   configDepth: 64,
   messageBytes: 256 * MEGABYTE,
+  messageDepth: 1000,
   pages: 1000,
   itemsPerList: 50_000,
   schemaDepth: 128,

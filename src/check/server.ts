@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { withBigInts } from "../base/bigints.js";
 import { asHostError, type ErrorCode, type HostError } from "../base/errors.js";
-import { parseJson, stableJson } from "../base/json.js";
+import { mapExactNumbers, parseExact, stringifyExact } from "../base/exact-json.js";
+import { stableJson } from "../base/json.js";
 import { didYouMean } from "../base/suggest.js";
 import { unlessAborted } from "../base/waiting.js";
 import { count, shorten } from "../base/words.js";
@@ -10,6 +12,7 @@ import { CallRoute } from "../host/call.js";
 import type { HostTool, Listed } from "../host/catalog.js";
 import type { Host } from "../host/host.js";
 import { type ServerState, unavailable } from "../host/status.js";
+import { textOf } from "../protocol/results.js";
 import { driftCheck } from "./drift.js";
 import type { Check } from "./result.js";
 
@@ -119,26 +122,39 @@ async function runProbe(host: Host, tools: HostTool[], probe: Probe, signal: Abo
   const tool = findTool(tools, probe.tool);
   if (!tool) return verdict(`There is no tool "${probe.tool}".`);
   try {
-    const result = await new CallRoute(host).call(tool.id, probe.arguments ?? {}, { signal });
+    const controls = { signal, skipsValidation: probe.isError };
+    const result = await new CallRoute(host).call(tool.id, probe.arguments ?? {}, controls);
     const { structuredContent: structured } = result;
-    const text =
-      result.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n") ||
-      (JSON.stringify(structured) ?? "");
+    const text = textOf(result) || (structured === undefined ? "" : stringifyExact(structured));
     const shown = `Got: ${shorten(host.pool.redactor.text(text), 500)}`;
     if (Boolean(result.isError) !== Boolean(probe.isError))
       return verdict(result.isError ? "The tool reported an error." : "An error was expected.", shown);
     if (probe.contains !== undefined && !text.includes(probe.contains))
       return verdict(`The result does not contain ${JSON.stringify(probe.contains)}.`, shown);
-    const readings = [text, structured, parseJson(text)].map((reading) => stableJson(reading));
-    if (probe.equals !== undefined && !readings.includes(stableJson(probe.equals)))
-      return verdict(`The result is not ${JSON.stringify(probe.equals)}.`, shown);
+    const readings = [text, structured, parseExact(text)].map(comparable);
+    if (probe.equals !== undefined && !readings.includes(comparable(probe.equals)))
+      return verdict(`The result is not ${stringifyExact(probe.equals)}.`, shown);
     return verdict(undefined);
   } catch (thrown) {
     const error = asHostError(signal.aborted ? signal.reason : thrown);
+    // A server may refuse arguments with a JSON-RPC error in place of a result.
+    if (probe.isError && error.code === "invalid_arguments" && error.details.rpcCode !== undefined) {
+      const isMatch = probe.equals === undefined && error.message.includes(probe.contains ?? "");
+      return verdict(isMatch ? undefined : "The server refused the call in other words.", `Got: ${error.message}`);
+    }
     const shown =
       error.code === "denied" ? error.with({ hint: 'Probes obey permissions: make this call "allow".' }) : error;
     return { value: failure(name, shown), isWorthRetrying: NOT_CARRIED_OUT.includes(error.code) };
   }
+}
+
+/** 1.0 equals 1. An integer past 2^53 is compared by its digits, which an expectation may give as a string. */
+function comparable(value: unknown): string {
+  const plain = mapExactNumbers(value, (number) => {
+    const native: unknown = withBigInts(number);
+    return typeof native === "bigint" ? String(native) : native;
+  });
+  return stableJson(plain);
 }
 
 async function withRetries<T>(

@@ -1,5 +1,5 @@
 import { cancelled, HostError, messageOf, systemCode } from "../base/errors.js";
-import { withBareNumbers } from "../base/exact-numbers.js";
+import { stringifyExact } from "../base/exact-json.js";
 import { findPlaces, type Places } from "../base/places.js";
 import type { Excerpts } from "../config/excerpt.js";
 import { type ConfigOptions, describeProblem } from "../config/load.js";
@@ -148,10 +148,8 @@ export class Context {
     this.hasPrintedJson = true;
     this.status.clear();
     const { stdout } = this.io;
-    const masked = (_: string, member: unknown) => (typeof member === "string" ? this.redactor.text(member) : member);
-    const json =
-      verbatim && !stdout.isTTY ? JSON.stringify(value, null, 2) : visibleJson(JSON.stringify(value, masked, 2));
-    stdout.write(withBareNumbers(json));
+    const mask = (text: string) => this.redactor.text(text);
+    stdout.write(verbatim && !stdout.isTTY ? stringifyExact(value, 2) : visibleJson(stringifyExact(value, 2, mask)));
     stdout.write("\n");
   }
 

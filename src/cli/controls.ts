@@ -1,3 +1,5 @@
+import { stringifyExact } from "../base/exact-json.js";
+import { UNANSWERED } from "../connect/questions.js";
 import type { CallControls, Consent, PermissionQuestion } from "../host/consent.js";
 import type { Context } from "./context.js";
 import { bold, dim } from "./render/printer.js";
@@ -9,8 +11,8 @@ export function controlsFor(context: Context, label: string, yes?: boolean): Cal
   let lastForm: Promise<unknown> = Promise.resolve();
   const elicit: CallControls["elicit"] = (request) => {
     if (!io.isInteractive) {
-      context.warn(`Declined a question, because there is no terminal to ask on: ${request.message}`);
-      return Promise.resolve({ action: "decline" });
+      context.warn(`Cancelled a question, because there is no terminal to ask on: ${request.message}`);
+      return Promise.resolve(UNANSWERED);
     }
     const form = lastForm.then(async () => (await import("./form.js")).fillForm(context, label, request));
     lastForm = form;
@@ -27,7 +29,7 @@ export function controlsFor(context: Context, label: string, yes?: boolean): Cal
 
 async function askPermission(context: Context, { id, arguments: args, reason }: PermissionQuestion): Promise<Consent> {
   context.err.line(bold(id), dim(`  ${reason}`));
-  context.err.block(JSON.stringify(args, null, 2), "  ");
+  context.err.block(stringifyExact(args, 2), "  ");
   const choices = [
     { value: "once", label: "Allow once" },
     { value: "always", label: "Always allow", hint: "in this project" },

@@ -7,6 +7,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import { messageOf } from "../base/errors.js";
+import { numberOf } from "../base/exact-json.js";
 import { readText } from "../base/files.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
@@ -107,6 +108,9 @@ export function parseDocument(source: string): Document | SyntaxFault {
   const members = new Map<Node, Map<string, Node>>();
   const index = (node: Node, path: JsonPath): boolean => {
     if (path.length > LIMITS.configDepth) return false;
+    // What a probe sends and expects keeps its digits.
+    if (node.type === "number" && path.includes("probes") && (path.includes("arguments") || path.includes("equals")))
+      Object.assign(node, { value: numberOf(text.slice(node.offset, node.offset + node.length)) });
     if (node.type !== "object") return (node.children ?? []).every((item, at) => index(item, [...path, at]));
     const byKey = new Map<string, Node>();
     members.set(node, byKey);

@@ -35,7 +35,7 @@ export function validateEntry(
   if (fault)
     return { definition: { ...fault, message: `Server "${name}": ${fault.message}`, severity: "entry" }, notes };
 
-  const fields = structuredClone(written);
+  const fields = mapStrings(written, (text) => text) as JsonObject;
   if (fields.type === undefined && "url" in fields !== "command" in fields) {
     fields.type = "url" in fields ? "remote" : "local";
     notes.push(problem([], `"type" is missing. Add "type": "${fields.type}".`, "note"));

@@ -1,25 +1,39 @@
-import type { Transport } from "@modelcontextprotocol/client";
 import type { HostError } from "../base/errors.js";
+import type { RpcId, RpcMessage } from "../protocol/codec.js";
 
-/** A process or an HTTP endpoint. It outlives the transports that negotiation tries on it. */
+export interface SendOptions {
+  /** Stops reading the reply. */
+  signal?: AbortSignal;
+  /** Only HTTP has them. */
+  headers?: Record<string, string>;
+}
+
+export interface Receiver {
+  /** `cause` is the request in whose reply the message came, where the transport has such a thing. */
+  onMessage(message: RpcMessage, cause?: RpcId): void;
+  onClose(): void;
+}
+
+/** A process or an HTTP endpoint, which carries messages both ways. */
 export interface Channel {
   readonly kind: "stdio" | "http" | "sse";
-  /** A fresh transport. Closing it leaves the channel open. */
-  transport(): Transport;
+  receiver: Receiver | undefined;
+  /** Rejects when the message did not arrive, or when a request can no longer be answered. */
+  send(message: RpcMessage, options?: SendOptions): Promise<void>;
+  /** Told which revision `initialize` agreed on. */
+  setProtocol?(revision: string): void;
+  /** Over the older SSE transport: the server has shown that it speaks it. */
+  readonly isRecognised?: boolean;
   /** Why the channel ended by itself, once it has. */
   readonly failure: HostError | undefined;
-  /** It answered `server/discover`, if only after we had stopped waiting. */
-  readonly hasDiscovery?: boolean;
-  /** The server has given it a session id, which it may forget. */
-  readonly hasSession?: boolean;
   /** What a person would want to know about the other end. */
   diagnostics(): { stderr: string; noise: string[]; noiseLines: number };
   /** Adds what only this kind of channel knows to an error. */
   explain(error: HostError): HostError;
-  close(options?: Parting): Promise<void>;
+  close(options?: CloseOptions): Promise<void>;
 }
 
-export interface Parting {
+export interface CloseOptions {
   /** Skips the wait for a clean exit: for a server that never answered. */
   abrupt?: boolean;
   /** It was only listed, and not on its first run, so once it is idle it has nothing left to save. */

@@ -1,26 +1,19 @@
 import { EventEmitter } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
-import {
-  type CallToolResult,
-  Client,
-  type DiscoverResult,
-  type ElicitResult,
-  type LoggingMessageNotificationParams,
-  type Progress,
-  type RequestOptions,
-  type StandardSchemaV1,
-  type Tool,
-} from "@modelcontextprotocol/client";
-import { cancelled, HostError } from "../base/errors.js";
-import { isObject, type JsonObject } from "../base/json.js";
-import { unlessAborted } from "../base/waiting.js";
-import { CallClock } from "./call-clock.js";
+import type { CallToolResult, LoggingLevel, Tool } from "@modelcontextprotocol/client";
+import { HostError } from "../base/errors.js";
+import { asNumber, isObject, type JsonObject } from "../base/json.js";
+import { within } from "../base/waiting.js";
+import { idKey } from "../protocol/codec.js";
+import { toolResultOf, withoutMeta } from "../protocol/results.js";
+import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import type { Channel } from "./channel.js";
-import { completeByDefault } from "./complete-by-default.js";
-import { CALLING, translateFailure } from "./failures.js";
+import { CALLING, timedOut, translateFailure } from "./failures.js";
+import type { ServerDescription } from "./handshake.js";
+import { argumentHeaders } from "./http/headers.js";
 import type { Launch } from "./launch.js";
-import { clientCapabilities, clientInfo } from "./probe.js";
-import { answerQuestion, ELICIT, type Question, type Respondent, relayedCapabilities, rootsOf } from "./questions.js";
+import { Operation, type RequestControls } from "./operation.js";
+import { ELICIT, rootsOf, UNANSWERED } from "./questions.js";
+import type { RpcClient } from "./rpc-client.js";
 
 export type ListKind = "tools" | "resources" | "prompts";
 
@@ -28,144 +21,131 @@ export interface ConnectionEvents {
   onListChanged(kind: ListKind): void;
 }
 
-export interface RequestControls extends Respondent {
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-  onLog?: (message: LoggingMessageNotificationParams) => void;
-  /** Equal for requests that one person made. It is `elicit` unless given. */
-  caller?: unknown;
+export interface Subscription {
+  closed: Promise<unknown>;
+  close(): void;
 }
 
-interface Pending {
-  controls: RequestControls;
-  /** Only a call has one. A list has one deadline for all of its pages, which its caller keeps. */
-  clock: CallClock | undefined;
-}
-
-/** One round of a request. `extra` holds the answers to the round before. */
-type Round = (extra: JsonObject, options: RequestOptions) => Promise<JsonObject>;
-
-const MOST_ROUNDS = 100;
-/** The wait before asking again a server that wanted no input, only time. */
-const ROUND_PAUSE_MS = 250;
 const LIST_KINDS: ListKind[] = ["tools", "resources", "prompts"];
-const LIST_METHODS = ["tools/list", "resources/list", "resources/templates/list", "prompts/list"];
-/** The SDK's own timer is put out of reach: it cannot pause, and checks its cap only on progress. */
-export const NEVER_MS = 2 ** 31 - 1;
-export const AS_SENT: StandardSchemaV1<JsonObject> = {
-  "~standard": { version: 1, vendor: "mcpmoor", validate: (value) => ({ value: value as JsonObject }) },
-};
+const LOG_LEVELS: LoggingLevel[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+/** The statuses with which a server turns down a session, or a revision, that it does not have. */
+const NOT_UNDERSTOOD = [400, 404, 405];
 
 /** A negotiated session with one server. Every failure leaves it as a HostError. */
 export class Connection {
-  isOpen = true;
-  /** See `Parting`. Whoever knows that the server has run before sets it, and any call clears it. */
+  /** See `CloseOptions`. Whoever knows that the server has run before sets it, and any call clears it. */
   isUntouched = false;
-  private readonly pending = new Set<Pending>();
-  private isSessionLost = false;
-  private onIdle: (() => void) | undefined;
   readonly events = new EventEmitter<{ resourceUpdated: [uri: string]; closed: [] }>().setMaxListeners(0);
+  private readonly operations = new Set<Operation>();
+  private readonly calls = new Map<string, Operation>();
+  private readonly acknowledgements = new Map<string, () => void>();
+  private lastProgressToken = 0;
+  private isOutdated = false;
+  private onIdle: (() => void) | undefined;
 
-  private constructor(
-    readonly client: Client,
-    readonly channel: Channel,
+  /** `era` is the newest that the server is known to speak. */
+  constructor(
+    private readonly rpc: RpcClient<Operation>,
     readonly launch: Launch,
-  ) {}
-
-  static async attach(
-    channel: Channel,
-    launch: Launch,
-    events: ConnectionEvents,
-    discover?: DiscoverResult,
-  ): Promise<Connection> {
-    const isPinned = !discover && /^\d/.test(launch.protocol);
-    const client = new Client(clientInfo(), {
-      capabilities: clientCapabilities(launch),
-      logger: {},
-      ...(isPinned && { supportedProtocolVersions: [launch.protocol] }),
-    });
-    const connection = new Connection(client, channel, launch);
-    client.onclose = () => {
-      connection.isOpen = false;
-      connection.events.emit("closed");
+    readonly server: ServerDescription,
+    readonly era: "legacy" | "modern" | undefined,
+    private readonly listeners: ConnectionEvents,
+  ) {
+    rpc.handlers = {
+      onRequest: (method, params, cause) => this.onRequest(method, params, cause),
+      onNotification: (method, params, cause) => this.onNotification(method, params, cause),
+      onClose: () => this.events.emit("closed"),
     };
-    client.setRequestHandler(ELICIT, async ({ params }) => {
-      const pending = connection.likelyCause();
-      const answer = pending ? await connection.answer(pending, { method: ELICIT, params }) : { action: "decline" };
-      return answer as ElicitResult;
-    });
-    if (launch.roots) client.setRequestHandler("roots/list", () => rootsOf(launch));
-    client.setNotificationHandler("notifications/message", ({ params }) =>
-      connection.likelyCause()?.controls.onLog?.(params),
-    );
-    client.setNotificationHandler("notifications/resources/updated", ({ params }) => {
-      connection.events.emit("resourceUpdated", params.uri);
-    });
-    for (const kind of LIST_KINDS)
-      client.setNotificationHandler(`notifications/${kind}/list_changed`, () => events.onListChanged(kind));
-    // The SDK would reject a whole list for one bad item.
-    for (const method of LIST_METHODS) client.acceptResultType(method, "complete");
-    await client.connect(discover ? completeByDefault(channel.transport()) : channel.transport(), {
-      prior: discover ? { kind: "modern", discover } : { kind: "legacy" },
-      timeout: NEVER_MS,
-    });
-    return connection;
   }
 
-  get protocol(): string {
-    return this.client.getNegotiatedProtocolVersion() ?? "";
+  get channel(): Channel {
+    return this.rpc.channel;
+  }
+
+  get isOpen(): boolean {
+    return !this.rpc.isClosed;
   }
 
   get isModern(): boolean {
-    return this.client.getProtocolEra() === "modern";
+    return this.server.protocol === MODERN_PROTOCOL;
   }
 
   /** A modern server announces changes only on request. Resolves when that subscription ends. */
   async followChanges(): Promise<void> {
-    const capabilities = this.client.getServerCapabilities();
-    const kinds = LIST_KINDS.filter((kind) => capabilities?.[kind]?.listChanged);
+    const kinds = LIST_KINDS.filter((kind) => this.server.capabilities[kind]?.listChanged);
     if (!this.isModern || kinds.length === 0) return new Promise(() => {});
-    const filter = Object.fromEntries(kinds.map((kind) => [`${kind}ListChanged`, true]));
-    await (await this.client.listen(filter, { timeout: this.launch.timeouts.catalog })).closed;
+    await (await this.listen(Object.fromEntries(kinds.map((kind) => [`${kind}ListChanged`, true])))).closed;
+  }
+
+  /** Opens a 2026-07-28 subscription, and resolves once the server has acknowledged it. */
+  async listen(notifications: JsonObject): Promise<Subscription> {
+    const controller = new AbortController();
+    const operation = new Operation(this.rpc, this.launch, true, { signal: controller.signal }, undefined);
+    const { catalog } = this.launch.timeouts;
+    let [key, acknowledge] = ["", () => {}];
+    const acknowledged = new Promise<void>((resolve) => {
+      acknowledge = resolve;
+    });
+    const onSent = (id: number) => {
+      key = idKey(id);
+      this.acknowledgements.set(key, acknowledge);
+    };
+    const stream = operation.send("subscriptions/listen", { notifications }, { onSent });
+    try {
+      await within(catalog, Promise.race([acknowledged, stream]), () => {
+        throw timedOut("no answer within", catalog, "catalog");
+      });
+      return { closed: stream.catch(() => {}), close: () => controller.abort() };
+    } catch (thrown) {
+      controller.abort();
+      throw translateFailure(thrown, "subscribing", this.channel);
+    } finally {
+      this.acknowledgements.delete(key);
+    }
   }
 
   /** A request whose result comes back as the server sent it. */
   send(method: string, params: JsonObject, phase: string, controls: RequestControls = {}): Promise<JsonObject> {
-    return this.request(phase, controls, (extra, options) =>
-      this.client.request({ method, params: { ...params, ...extra } }, AS_SENT, options),
-    );
+    return this.run(phase, controls, async (operation) => {
+      const result = completed(await operation.inRounds(method, params), method);
+      if (isObject(result)) return result;
+      throw new HostError("protocol", `Its answer to ${method} is not an object.`);
+    });
   }
 
-  async callTool({ name, inputSchema }: Tool, args: JsonObject, controls: RequestControls): Promise<CallToolResult> {
-    const params = { name, arguments: args };
-    // Over modern HTTP the SDK copies marked arguments into headers, for which it needs the definition.
-    const result =
-      this.isModern && this.channel.kind === "http"
-        ? await this.request(CALLING, controls, (extra, options) =>
-            this.client.callTool({ ...params, ...extra }, { ...options, toolDefinition: { name, inputSchema } }),
-          )
-        : await this.send("tools/call", params, CALLING, controls);
-    return { ...result, content: Array.isArray(result.content) ? result.content : [] };
+  callTool(tool: Tool, args: JsonObject, controls: RequestControls): Promise<CallToolResult> {
+    const params = { name: tool.name, arguments: args };
+    const call = async (operation: Operation) => {
+      if (this.needsTask(tool)) return (await import("./tasks.js")).callAsTask(operation, params);
+      const headers = this.isModern && this.channel.kind === "http" ? argumentHeaders(tool.inputSchema, args) : {};
+      const result = await operation.inRounds("tools/call", params, { headers });
+      const isTask = isObject(result) && result.resultType === "task";
+      return isTask ? (await import("./tasks.js")).awaitTask(operation, result) : result;
+    };
+    return this.run(CALLING, controls, async (operation) => toolResultOf(completed(await call(operation), tool.name)));
   }
 
   /**
-   * Whether a request failed unread, because the server has forgotten the session. The specification says 404. Many
-   * servers say 400, which others use for a call that failed halfway, so a harmless request settles it.
+   * Whether a request failed unread, because the server has forgotten the session or now speaks another revision.
+   * Many servers say so with HTTP 400, which others use for a call that failed halfway, so a harmless request settles it.
    */
-  async hasLostSession({ code, details }: HostError): Promise<boolean> {
+  async mustRenegotiate({ code, details }: HostError): Promise<boolean> {
     if (code === "session_expired") return true;
-    if (details.httpStatus !== 400) return false;
-    if (this.isSessionLost || !this.channel.hasSession) return this.isSessionLost;
+    const isRefusal = ({ httpStatus = 0, rpcCode }: HostError["details"]) =>
+      rpcCode === RPC_CODES.unsupportedVersion ||
+      (NOT_UNDERSTOOD.includes(httpStatus) && rpcCode !== RPC_CODES.methodNotFound);
+    if (!isRefusal(details)) return false;
+    if (this.isOutdated) return true;
     const signal = AbortSignal.timeout(this.launch.timeouts.catalog);
     await this.send("tools/list", {}, "checking the session", { signal }).catch((error: HostError) => {
-      this.isSessionLost ||= [400, 404].includes(error.details.httpStatus ?? 0);
+      this.isOutdated ||= isRefusal(error.details);
     });
-    return this.isSessionLost;
+    return this.isOutdated;
   }
 
   /** Closes once the requests under way have their answers. */
   async retire(): Promise<void> {
-    if (this.pending.size > 0) {
+    if (this.operations.size > 0) {
       await new Promise<void>((resolve) => {
         this.onIdle = resolve;
       });
@@ -174,79 +154,95 @@ export class Connection {
   }
 
   async close(): Promise<void> {
+    await this.rpc.finished();
     await this.channel.close({ isUntouched: this.isUntouched });
-    await this.client.close();
   }
 
-  private async request(phase: string, controls: RequestControls, round: Round): Promise<JsonObject> {
-    const { signal, onProgress } = controls;
-    if (signal?.aborted) throw cancelled();
-    const controller = new AbortController();
-    let reason: HostError | undefined;
-    const stop = (why: HostError) => {
-      reason ??= why;
-      controller.abort(why.message);
-    };
-    const cancel = () => stop(cancelled());
-    const clock = phase === CALLING ? new CallClock(this.launch.timeouts, stop) : undefined;
-    if (clock) this.isUntouched = false;
-    const pending: Pending = { controls, clock };
-    const onprogress = (progress: Progress) => {
-      clock?.progress();
-      onProgress?.(progress);
-    };
-    signal?.addEventListener("abort", cancel);
-    this.pending.add(pending);
+  /** A tool that can do without a task is called plainly, which saves the polling. */
+  private needsTask({ execution }: Tool): boolean {
+    return !this.isModern && execution?.taskSupport === "required" && this.server.capabilities.tasks !== undefined;
+  }
+
+  private async run<T>(phase: string, controls: RequestControls, work: (operation: Operation) => Promise<T>) {
+    const token = phase === CALLING ? ++this.lastProgressToken : undefined;
+    const operation = new Operation(this.rpc, this.launch, this.isModern, controls, token);
+    const { signal } = operation;
+    this.operations.add(operation);
+    if (token !== undefined) {
+      this.calls.set(idKey(token), operation);
+      this.isUntouched = false;
+    }
     try {
-      const options = { signal: controller.signal, timeout: NEVER_MS, onprogress: clock && onprogress };
-      return await (this.isModern ? this.inRounds(pending, round, options) : round({}, options));
+      signal.throwIfAborted();
+      return await work(operation);
     } catch (thrown) {
-      throw translateFailure(reason ?? thrown, phase, this.channel);
+      throw translateFailure(signal.aborted ? signal.reason : thrown, phase, this.channel);
     } finally {
-      clock?.stop();
-      signal?.removeEventListener("abort", cancel);
-      this.pending.delete(pending);
-      if (this.pending.size === 0) this.onIdle?.();
+      operation.end();
+      this.calls.delete(idKey(token));
+      this.operations.delete(operation);
+      if (this.operations.size === 0) this.onIdle?.();
     }
   }
 
-  /** A modern server puts its questions in a result. The SDK could answer them, but without saying for which call. */
-  private async inRounds(pending: Pending, round: Round, options: RequestOptions): Promise<JsonObject> {
-    const { relay, onLog } = pending.controls;
-    const _meta = {
-      ...(relay && { "io.modelcontextprotocol/clientCapabilities": relayedCapabilities(relay, this.launch) }),
-      ...(onLog && { "io.modelcontextprotocol/logLevel": "debug" }),
-    };
-    let answers: JsonObject = {};
-    for (let rounds = 0; rounds < MOST_ROUNDS; rounds++) {
-      const result = await round({ ...answers, _meta }, { ...options, allowInputRequired: true });
-      if (result.resultType !== "input_required") return result;
-      const { inputRequests, requestState } = result;
-      const asking = Object.entries(isObject(inputRequests) ? inputRequests : {}).map(async ([key, question]) => [
-        key,
-        await this.answer(pending, question as Question, key),
-      ]);
-      const responses = await unlessAborted(Promise.all(asking), options.signal);
-      if (responses.length === 0) await sleep(ROUND_PAUSE_MS);
-      answers = {
-        ...(responses.length > 0 && { inputResponses: Object.fromEntries(responses) }),
-        ...(requestState !== undefined && { requestState }),
-      };
-    }
-    throw new HostError("limit", `The server still wanted more input after ${MOST_ROUNDS} rounds.`);
+  private onRequest(method: string, params: JsonObject, cause: Operation | undefined) {
+    if (method === "roots/list" && this.launch.roots) return Promise.resolve(rootsOf(this.launch));
+    return method === ELICIT ? this.elicit(params, cause) : undefined;
+  }
+
+  private async elicit(params: JsonObject, cause: Operation | undefined): Promise<JsonObject> {
+    const related = isObject(params._meta) ? params._meta[META.relatedTask] : undefined;
+    const calls = [...this.calls.values()];
+    const owner = isObject(related) ? calls.find(({ taskId }) => taskId === related.taskId) : cause;
+    const asked = owner ?? (isObject(related) ? undefined : this.likelyCause());
+    const question = { method: ELICIT, params: withoutMeta(params, META.relatedTask) };
+    // A question that names no call may be holding up any of them.
+    const answering = (owner ? [] : calls).reduce(
+      (answer, operation) => operation.waitFor(answer),
+      asked?.answer(question) ?? Promise.resolve<JsonObject>(UNANSWERED),
+    );
+    return { ...(await answering), ...(isObject(related) && { _meta: { [META.relatedTask]: related } }) };
+  }
+
+  private onNotification(method: string, params: JsonObject, cause: Operation | undefined): void {
+    const changed = LIST_KINDS.find((kind) => method === `notifications/${kind}/list_changed`);
+    if (changed) this.listeners.onListChanged(changed);
+    else if (method === "notifications/progress") this.onProgress(params);
+    else if (method === "notifications/message") {
+      const level = LOG_LEVELS.find((known) => known === params.level) ?? "info";
+      const logger = typeof params.logger === "string" ? params.logger : undefined;
+      (cause ?? this.likelyCause())?.controls.onLog?.({ level, logger, data: params.data ?? null });
+    } else if (method === "notifications/resources/updated" && typeof params.uri === "string")
+      this.events.emit("resourceUpdated", params.uri);
+    else if (method === "notifications/subscriptions/acknowledged" && isObject(params._meta))
+      this.acknowledgements.get(idKey(params._meta[META.subscriptionId]))?.();
+    else if (method === "notifications/cancelled" && this.isModern) this.rpc.abandon(params.requestId);
+  }
+
+  private onProgress({ progressToken, progress, total, message }: JsonObject): void {
+    const operation = this.calls.get(idKey(progressToken));
+    if (!operation) return;
+    operation.hasProgress = true;
+    operation.clock?.progress();
+    operation.controls.onProgress?.({
+      progress: asNumber(progress) ?? 0,
+      ...(asNumber(total) !== undefined && { total: asNumber(total) }),
+      ...(typeof message === "string" && { message }),
+    });
   }
 
   /** A message that names no call is passed on only when there is one person that it could be for. */
-  private likelyCause(): Pending | undefined {
-    const calls = [...this.pending].filter((pending) => pending.clock);
+  private likelyCause(): Operation | undefined {
+    const calls = [...this.calls.values()];
     const callers = new Set(calls.map(({ controls }) => controls.caller ?? controls.elicit));
     return callers.size === 1 ? calls.at(-1) : undefined;
   }
+}
 
-  private answer(cause: Pending, question: Question, key?: string): Promise<JsonObject> {
-    // Without a key, the question may be holding up any call under way.
-    const held = key === undefined ? [...this.pending] : [cause];
-    const asked = answerQuestion(question, key, cause.controls, this.launch);
-    return held.reduce((answer, { clock }) => clock?.waitFor(answer) ?? answer, asked);
-  }
+/** A result without a type is complete. */
+function completed(result: unknown, asked: string): unknown {
+  if (!isObject(result) || result.resultType === undefined) return result;
+  const { resultType, ...rest } = result;
+  if (resultType === "complete" || "content" in rest || "structuredContent" in rest) return rest;
+  throw new HostError("protocol", `Its answer to ${asked} is of a type that was not agreed: ${String(resultType)}.`);
 }

@@ -2,21 +2,48 @@ import { HostError, messageOf } from "../base/errors.js";
 import { isObject, parseJson } from "../base/json.js";
 import { LIMITS, megabytes } from "../base/limits.js";
 import { figure, shorten } from "../base/words.js";
+import { errorObjectOf, type RpcErrorObject } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 import type { Channel } from "./channel.js";
 
-/** Our own JSON-RPC code, by which a transport fails a request that can no longer be answered. */
-export const REPLY_STREAM_ENDED = -39_001;
-export const UNSUPPORTED_VERSION = -32_022;
 export const CALLING = "calling";
+export const CHECK_THE_URL = "Check the URL: MCP endpoints often end in /mcp or /sse.";
 
-/** Invalid parameters, and the older era's code for a resource that does not exist. */
-const ARGUMENT_ERRORS = [-32_602, -32_002];
+const ARGUMENT_ERRORS: number[] = [RPC_CODES.invalidParams, RPC_CODES.resourceNotFound];
 const NOT_REPEATED = "It was not sent again. Check whether it took effect before you repeat it.";
 
-/** The one translation of whatever the SDK, a transport or a server threw. */
+/** A server's JSON-RPC error. */
+export class RpcError extends Error {
+  readonly code: number;
+  readonly data: unknown;
+
+  constructor({ code, message, data }: RpcErrorObject) {
+    super(message);
+    this.code = code;
+    this.data = data;
+  }
+}
+
+/** An HTTP error status, with the body that came with it. */
+export class StatusError extends Error {
+  constructor(
+    readonly status: number,
+    readonly body = "",
+  ) {
+    super(`HTTP ${status}`);
+  }
+
+  /** The JSON-RPC error in the body, whichever id it has. */
+  get rpcError(): RpcErrorObject | undefined {
+    const parsed = parseJson(this.body);
+    const isRpc = isObject(parsed) && isObject(parsed.error) && typeof parsed.error.code === "number";
+    return isRpc ? errorObjectOf(parsed.error) : undefined;
+  }
+}
+
+/** The one translation of whatever a transport or a server threw. */
 export function translateFailure(thrown: unknown, phase: string, channel: Channel): HostError {
-  const isOurs = thrown instanceof HostError && thrown.code !== "server_exited";
-  let error = isOurs ? thrown : (channel.failure ?? classify(thrown, phase));
+  let error = classify(thrown, phase, channel);
   if (error.code === "cancelled") return error;
   if (error.code === "outcome_unknown") {
     const message = `${error.message} The outcome of the call is unknown.`;
@@ -25,51 +52,56 @@ export function translateFailure(thrown: unknown, phase: string, channel: Channe
   return channel.explain(error.with({ phase }));
 }
 
-/** The SDK's errors are told apart by their fields, so that this file loads without the SDK. */
-function classify(cause: unknown, phase: string): HostError {
-  const { name, code, status, data } = isObject(cause) ? cause : ({} as Record<string, unknown>);
-  const message = shorten(messageOf(cause), 4000);
-  const httpStatus =
-    typeof status === "number" ? status : name === "SseError" && typeof code === "number" ? code : undefined;
-  if (httpStatus !== undefined)
-    return httpFailure(httpStatus, isObject(data) ? String(data.text ?? "") : "", phase, cause);
-  if (code === REPLY_STREAM_ENDED) return new HostError("outcome_unknown", message, { cause });
-  if (typeof code === "number") {
-    const kind = phase !== CALLING ? "protocol" : ARGUMENT_ERRORS.includes(code) ? "invalid_arguments" : "tool_error";
-    const supported = code === UNSUPPORTED_VERSION && isObject(data) ? ` It supports ${String(data.supported)}.` : "";
-    const visits = [isObject(data) ? data.elicitations : []].flat().filter(isObject);
-    return new HostError(kind, `The server answered with error ${code} while ${phase}: ${message}${supported}`, {
-      hint: visits.map(({ url }) => `The user must first open ${url}`).join("\n") || undefined,
-      rpcCode: code,
-      cause,
-    });
-  }
-  if (code === "CONNECTION_CLOSED" || cause instanceof TypeError) {
-    return new HostError("outcome_unknown", `The connection broke while ${phase} (${message}).`, { cause });
-  }
-  if (code === "CLIENT_HTTP_UNEXPECTED_CONTENT") {
-    const hint = "Check the URL: MCP endpoints often end in /mcp or /sse.";
-    return new HostError("protocol", `The answer is not MCP. ${message}.`, { hint, cause });
-  }
-  return new HostError("protocol", `The server's answer could not be used while ${phase}: ${message}`, { cause });
+function classify(cause: unknown, phase: string, channel: Channel): HostError {
+  if (cause instanceof HostError) return cause;
+  if (cause instanceof StatusError) return statusFailure(cause, phase);
+  if (cause instanceof RpcError) return rpcFailure(cause, phase);
+  const message = `The connection broke while ${phase} (${shorten(messageOf(cause), 4000)}).`;
+  return channel.failure ?? new HostError("outcome_unknown", message, { cause });
 }
 
-function httpFailure(httpStatus: number, body: string, phase: string, cause: unknown): HostError {
+function rpcFailure(cause: RpcError, phase: string): HostError {
+  const { code, message } = cause;
+  const data = isObject(cause.data) ? cause.data : {};
+  const kind = phase !== CALLING ? "protocol" : ARGUMENT_ERRORS.includes(code) ? "invalid_arguments" : "tool_error";
+  const supported = supportedRevisions(cause);
+  const words = `${shorten(message, 4000)}${supported.length > 0 ? ` It supports ${supported.join(", ")}.` : ""}`;
+  const visits = [data.elicitations].flat().flatMap((visit) => (isObject(visit) ? visit.url : []));
+  return new HostError(kind, `The server answered with error ${code} while ${phase}: ${words}`, {
+    hint:
+      visits.flatMap((url) => (typeof url === "string" ? `The user must first open ${url}` : [])).join("\n") ||
+      undefined,
+    rpcCode: code,
+    cause,
+  });
+}
+
+function statusFailure(cause: StatusError, phase: string): HostError {
+  const { status: httpStatus, body, rpcError } = cause;
   const parsed = parseJson(body);
-  const rpcError = isObject(parsed) && isObject(parsed.error) ? parsed.error : undefined;
-  const words = rpcError ? String(rpcError.message) : /^\s*</.test(body) ? "" : body.trim();
-  const cut = words.length > 500 ? words.slice(0, 500).replace(/\S*$/, "…") : words;
+  const said = rpcError?.message ?? (isObject(parsed) ? parsed.message : undefined);
+  const words = typeof said === "string" ? said : /^\s*</.test(body) ? "" : body.trim();
   const isWrongPlace = phase === "starting" && (httpStatus === 404 || httpStatus === 405);
-  return new HostError(
-    "unreachable",
-    `The server answered HTTP ${httpStatus} while ${phase}${cut ? `: ${cut}` : "."}`,
-    {
-      httpStatus,
-      rpcCode: typeof rpcError?.code === "number" ? rpcError.code : undefined,
-      hint: isWrongPlace ? "Check the URL: MCP endpoints often end in /mcp or /sse." : undefined,
-      cause,
-    },
-  );
+  const message = `The server answered HTTP ${httpStatus} while ${phase}${words ? `: ${excerpt(words, 500)}` : "."}`;
+  return new HostError("unreachable", message, {
+    httpStatus,
+    rpcCode: rpcError?.code,
+    hint: isWrongPlace ? CHECK_THE_URL : undefined,
+    cause,
+  });
+}
+
+/** The revisions that a server named as it refused ours. */
+export function supportedRevisions(refusal: unknown): string[] {
+  const { data } = (refusal instanceof StatusError ? refusal.rpcError : refusal instanceof RpcError && refusal) || {};
+  return isObject(data) ? [data.supported].flat().filter((revision) => typeof revision === "string") : [];
+}
+
+/** Cut between words, since half a secret could not be masked. */
+export function excerpt(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const start = text.slice(0, length);
+  return `${start.slice(0, Math.max(...[" ", "\n", "\t", '"'].map((gap) => start.lastIndexOf(gap))) + 1)}…`;
 }
 
 export function messageTooLong(): HostError {

@@ -1,4 +1,5 @@
 import { HostError } from "../base/errors.js";
+import { asNumber } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import { count, figure } from "../base/words.js";
 import type { Connection } from "./connection.js";
@@ -21,11 +22,9 @@ export async function listAll(connection: Connection, method: string, key: strin
   const cursors = new Set<string>();
   try {
     for (let cursor: string | undefined; ; ) {
-      const {
-        [key]: items,
-        nextCursor,
-        ttlMs,
-      } = await connection.send(method, cursor === undefined ? {} : { cursor }, phase, { signal });
+      const page = await connection.send(method, cursor === undefined ? {} : { cursor }, phase, { signal });
+      const { [key]: items, nextCursor } = page;
+      const ttlMs = asNumber(page.ttlMs);
       if (!Array.isArray(items))
         throw new HostError("protocol", `Its answer to ${method} has no "${key}" list.`, { phase });
       if (listing.items.length + items.length > LIMITS.itemsPerList) {
@@ -34,7 +33,7 @@ export async function listAll(connection: Connection, method: string, key: strin
         });
       }
       for (const item of items) listing.items.push(item);
-      if (typeof ttlMs === "number") listing.ttlMs = Math.min(listing.ttlMs ?? ttlMs, ttlMs);
+      if (ttlMs !== undefined) listing.ttlMs = Math.min(listing.ttlMs ?? ttlMs, ttlMs);
       if (typeof nextCursor !== "string") return listing;
       if (cursors.has(nextCursor))
         return { ...listing, warnings: [`It repeats a page cursor, so some ${key} may be missing.`] };

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
+import type { ElicitRequestParams } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import type { Launch } from "./launch.js";
 
-export type Elicit = (request: ElicitRequestParams) => Promise<ElicitResult>;
+export type Elicit = (request: ElicitRequestParams) => Promise<JsonObject>;
 
 /** What a server asks of its client in the middle of a request. */
 export interface Question {
@@ -21,23 +21,19 @@ export interface Relay {
 }
 
 export interface Respondent {
-  /** Without it or `relay`, the server's questions are declined. */
+  /** Without it or `relay`, the server's questions are cancelled. */
   elicit?: Elicit;
   relay?: Relay;
 }
 
 export const ELICIT = "elicitation/create";
+/** For a question that nobody saw. To decline would tell the server that the user had refused. */
+export const UNANSWERED = { action: "cancel" } as const;
 
 export function canElicit({ elicitation }: JsonObject, mode: unknown = "form"): boolean {
   if (!isObject(elicitation)) return false;
   // An empty capability is the older spelling of forms only.
   return mode === "url" ? "url" in elicitation : "form" in elicitation || !("url" in elicitation);
-}
-
-/** What a 2026-07-28 server is told, request by request, that a relayed client can do. */
-export function relayedCapabilities({ capabilities }: Relay, launch: Launch): JsonObject {
-  const { elicitation, sampling } = capabilities;
-  return { elicitation, sampling, roots: launch.roots && {} };
 }
 
 export function rootsOf({ roots = [] }: Launch) {
@@ -57,7 +53,7 @@ export async function answerQuestion(
       throw new HostError("protocol", "The server asked a question that lacks its message, form or URL.");
     if (relay && canElicit(relay.capabilities, params.mode))
       return withDefaults(await relay.ask(question, key), params);
-    return elicit ? withDefaults(await elicit(params as ElicitRequestParams), params) : { action: "decline" };
+    return elicit ? withDefaults(await elicit(params as ElicitRequestParams), params) : UNANSWERED;
   }
   if (method === "roots/list" && launch.roots)
     return launch.relaysRoots && relay?.capabilities.roots ? relay.ask(question, key) : rootsOf(launch);

@@ -1,5 +1,8 @@
 // jsonc-parser's own `modify` reformats an edit's neighbours and drops the comments beside it, so it only parses here.
+
 import { createScanner, type Node, parseTree } from "jsonc-parser";
+import { stringifyExact } from "../base/exact-json.js";
+import { isObject } from "../base/json.js";
 import { withPlainIndents } from "../config/document.js";
 
 interface Token {
@@ -100,7 +103,7 @@ function indented(value: unknown, indent: string, unit: string, eol: string): st
 }
 
 function inline(value: unknown): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (!isObject(value) && !Array.isArray(value)) return stringifyExact(value);
   const items = membersOf(value).map(([label, item]) => label + inline(item));
   return bracketed(value, items.join(", "));
 }

@@ -1,14 +1,19 @@
 import { randomUUID } from "node:crypto";
-import type { ServerContext } from "@modelcontextprotocol/server";
+import type { ServerContext, StandardSchemaV1 } from "@modelcontextprotocol/server";
+import { stringifyExact } from "../base/exact-json.js";
 import { isObject, type JsonObject, mapStrings } from "../base/json.js";
 import { count, shorten } from "../base/words.js";
-import { AS_SENT, NEVER_MS } from "../connect/connection.js";
 import { canElicit, ELICIT } from "../connect/questions.js";
 import type { CallControls, Consent, PermissionQuestion } from "../host/consent.js";
 import { visibleText } from "../output/visible.js";
 import type { Exchange } from "./rounds.js";
 
 const LONGEST_SHOWN_VALUE = 2000;
+/** The SDK's own timer is put out of reach, since a person may take any time. */
+const NEVER_MS = 2 ** 31 - 1;
+const AS_SENT: StandardSchemaV1<JsonObject> = {
+  "~standard": { version: 1, vendor: "mcpmoor", validate: (value) => ({ value: value as JsonObject }) },
+};
 
 export interface ClientView {
   /** The same for every request of one client. */
@@ -70,7 +75,7 @@ async function askConsent(exchange: Exchange, { id, arguments: args, reason }: P
     method: ELICIT,
     params: {
       mode: "form",
-      message: visibleText(`Allow ${id}?\n${JSON.stringify(shown, null, 2)}\nRule: ${reason}`),
+      message: visibleText(`Allow ${id}?\n${stringifyExact(shown, 2)}\nRule: ${reason}`),
       requestedSchema: { type: "object", properties: { decision } },
     },
   });

@@ -1,17 +1,13 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { hostHeaderValidation, originValidation, toNodeHandler } from "@modelcontextprotocol/node";
-import { createMcpHandler, isLegacyRequest } from "@modelcontextprotocol/server";
+import { hostHeaderValidation, originValidation } from "@modelcontextprotocol/node";
 import { HostError, messageOf, systemCode } from "../base/errors.js";
-import { parseJson } from "../base/json.js";
-import { LIMITS } from "../base/limits.js";
 import type { Places } from "../base/places.js";
-import { within } from "../base/waiting.js";
 import type { Gateway } from "./gateway.js";
-import { HttpSessions, rpcRefusal } from "./http-sessions.js";
+import { HttpEndpoint } from "./http-endpoint.js";
 import { carriesToken, loadToken } from "./token.js";
 
 export interface HttpOptions {
@@ -24,19 +20,17 @@ export interface HttpOptions {
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 const EVERY_ADDRESS = ["0.0.0.0", "::"];
-const LAST_ANSWERS_MS = 1000;
 const PATHS = ["/mcp", "/mcp/", "/"];
 
 const urlName = (address: string) => (isIPv6(address) ? `[${address}]` : address.toLowerCase());
 
-/** Streamable HTTP for both eras on one port, behind Host, Origin and token checks. */
+/** The port, with its Host, Origin and token checks. */
 export class HttpFront {
   readonly url: string;
   readonly isLoopback: boolean;
   private readonly port: number;
   private readonly names: string[];
-  private handle: ((request: IncomingMessage, response: ServerResponse) => void) | undefined;
-  private closeClients: (() => Promise<unknown>) | undefined;
+  private endpoint: HttpEndpoint | undefined;
 
   private constructor(
     private readonly server: Server,
@@ -59,7 +53,7 @@ export class HttpFront {
       if (!PATHS.includes(request.url?.split("?", 1)[0] ?? "")) refuse(404, "The MCP endpoint is /mcp.");
       else if (token !== undefined && !carriesToken(request.headers.authorization, token))
         refuse(401, "Send the gateway's token as: Authorization: Bearer TOKEN", { "www-authenticate": "Bearer" });
-      else if (this.handle) this.handle(request, response);
+      else if (this.endpoint) this.endpoint.handle(request, response);
       else refuse(503, "The gateway is starting.", { "retry-after": "1" });
     });
   }
@@ -92,41 +86,12 @@ export class HttpFront {
   }
 
   serve(gateway: Gateway): void {
-    const sessions = new HttpSessions(gateway);
-    const modern = createMcpHandler(
-      ({ era, requestInfo }) => {
-        const isGreeting = requestInfo?.headers.get("mcp-method") === "server/discover";
-        return gateway.createServer({ era, isGreeting, isLasting: false });
-      },
-      { legacy: "reject", logger: {} },
-    );
-    gateway.on("changed", (kind) => modern.notify[`${kind}Changed`]());
-    const fetch = async (request: Request) => {
-      const isPost = request.method === "POST";
-      const parsedBody = isPost ? parseJson(await request.text()) : undefined;
-      if (isPost && parsedBody === undefined) return rpcRefusal(400, "The body is not JSON.", -32_700);
-      if (!(await isLegacyRequest(request, parsedBody))) return modern.fetch(request, { parsedBody });
-      const response = await sessions.handle(request, parsedBody);
-      return request.method === "GET" && response.ok ? openedAtOnce(response) : response;
-    };
-    const handle = toNodeHandler({ fetch }, { maxRequestBodySize: LIMITS.fileBytes });
-    const answering = new Set<Promise<unknown>>();
-    this.handle = (request, response) => {
-      const answered = handle(request, response).finally(() => answering.delete(answered));
-      if (request.method === "POST" && request.headers["mcp-method"] !== "subscriptions/listen")
-        answering.add(answered);
-    };
-    this.closeClients = async () => {
-      // Calls fail as their servers stop. A client whose stream merely ended would wait out its whole timeout.
-      await gateway.close();
-      await within(LAST_ANSWERS_MS, Promise.allSettled(answering), () => {});
-      await Promise.all([sessions.close(), modern.close()]);
-    };
+    this.endpoint = new HttpEndpoint(gateway);
   }
 
   async close(): Promise<void> {
     this.server.close();
-    await this.closeClients?.();
+    await this.endpoint?.close();
     this.server.closeAllConnections();
   }
 }
@@ -134,10 +99,4 @@ export class HttpFront {
 function machineNames(): string[] {
   const interfaces = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
   return [hostname(), ...interfaces.map(({ address }) => address)];
-}
-
-/** Headers leave with the first bytes, and an event stream may have nothing to say for a long time. */
-function openedAtOnce(response: Response): Response {
-  const opening = new TransformStream({ start: (stream) => stream.enqueue(Buffer.from(": open\n\n")) });
-  return new Response(response.body?.pipeThrough(opening), response);
 }

@@ -6,11 +6,14 @@ import {
   ProtocolErrorCode,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { mapExactNumbers } from "../base/exact-json.js";
 import { isObject, type JsonObject, stableJson } from "../base/json.js";
 import type { Question } from "../connect/questions.js";
 
 const ANSWER_WAIT_MS = 10 * 60_000;
 const MOST_WAITING = 1000;
+
+const textOf = (subject: unknown) => stableJson(mapExactNumbers(subject, String));
 
 /** The client's end of one piece of work, which may span several of its requests. */
 export interface Exchange {
@@ -105,13 +108,13 @@ export class Rounds {
     if (oldest && this.waiting.size >= MOST_WAITING) this.release(oldest)?.abort();
     const requestState = randomUUID();
     const expiry = setTimeout(() => this.release(requestState)?.abort(), ANSWER_WAIT_MS).unref();
-    this.waiting.set(requestState, { work, subject: stableJson(subject), expiry });
+    this.waiting.set(requestState, { work, subject: textOf(subject), expiry });
     const inputRequests = Object.fromEntries([...work.questions].map(([key, { question }]) => [key, question]));
     return { resultType: "input_required", inputRequests, requestState } as InputRequiredResult;
   }
 
   private resume(state: string, subject: unknown): Suspendable {
-    const work = this.waiting.get(state)?.subject === stableJson(subject) && this.release(state);
+    const work = this.waiting.get(state)?.subject === textOf(subject) && this.release(state);
     if (work) return work;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The requestState is unknown, used or expired.");
   }

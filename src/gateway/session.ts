@@ -1,5 +1,4 @@
 import {
-  type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
   type CompleteRequestParams,
   type CompleteResult,
@@ -7,20 +6,22 @@ import {
   isSpecType,
   LOG_LEVEL_META_KEY,
   type Prompt,
+  ProtocolError,
   type ReadResourceResult,
   type Resource,
   type ResourceTemplateType,
-  SERVER_INFO_META_KEY,
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { clientInfo } from "../connect/capabilities.js";
 import type { ListKind } from "../connect/connection.js";
 import { CALLING } from "../connect/failures.js";
-import { clientInfo } from "../connect/probe.js";
 import type { CallControls } from "../host/consent.js";
 import type { Gathered } from "../host/offerings.js";
+import { MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import { ownResult, promptResultFor, readResultFor, toolResultFor, validPart } from "./content.js";
 import { controlsOver, directExchange } from "./controls.js";
 import { asProtocolError, asToolError, stopped } from "./failures.js";
 import type { Gateway } from "./gateway.js";
@@ -67,38 +68,47 @@ export class Session {
     };
   }
 
+  private get revision(): string {
+    return this.server.getNegotiatedProtocolVersion() ?? (this.isModern ? MODERN_PROTOCOL : NEWEST_LEGACY_PROTOCOL);
+  }
+
   private serveTools(): void {
     const { server, gateway, isModern } = this;
     server.setRequestHandler("tools/list", async () => ({ tools: await gateway.tools.list() }));
-    server.setRequestHandler("tools/call", ({ params: { name, arguments: args = {} } }, context) =>
-      this.exchange(context, ["tools/call", name, args], async (controls) => {
+    // A handler's result would have to pass the SDK's schema, after the tool has run.
+    server.use("tools/call", async ({ params = {} }, context) => {
+      const { name, arguments: args = {} } = params as JsonObject;
+      if (typeof name !== "string" || !isObject(args))
+        throw new ProtocolError(RPC_CODES.invalidParams, 'A call needs a "name", and its "arguments" in an object.');
+      return this.exchange(context, ["tools/call", name, args], async (controls) => {
         const result = await gateway.tools.call(name, args, controls).catch((error: unknown) => {
           const isUnlisted = error instanceof HostError && error.code === "unknown_name" && !gateway.tools.isOwn(name);
           if (isUnlisted) throw error;
           return asToolError(gateway.isClosed ? stopped() : error, gateway.live.host.pool.redactor, isModern);
         });
-        return server.projectCallToolResult(asOurs<CallToolResult>(result), undefined);
-      }),
-    );
+        return toolResultFor(this.revision, result);
+      });
+    });
   }
 
   private serveResources(): void {
     const { server, gateway } = this;
     const { resources } = gateway.live;
     server.setRequestHandler("resources/list", async () => ({
-      resources: renamed(await resources.list("resources"), "uri").filter(isSpecType.Resource) as Resource[],
+      resources: presented<Resource>(await resources.list("resources"), "uri", isSpecType.Resource),
     }));
     server.setRequestHandler("resources/templates/list", async () => {
-      const templates = renamed(await resources.list("resourceTemplates"), "uriTemplate");
-      return { resourceTemplates: templates.filter(isSpecType.ResourceTemplate) as ResourceTemplateType[] };
+      const templates = await resources.list("resourceTemplates");
+      return {
+        resourceTemplates: presented<ResourceTemplateType>(templates, "uriTemplate", isSpecType.ResourceTemplate),
+      };
     });
     server.setRequestHandler("resources/read", ({ params: { uri } }, context) =>
       this.exchange(context, ["resources/read", uri], async (controls) => {
         const result = await resources.read(uri, controls).catch(this.refuse({ uri }));
         // It passed this user's rules, so no shared cache may hand it to another.
-        return asOurs<ReadResourceResult>(
-          this.isModern || "cacheScope" in result ? { ...result, cacheScope: "private" } : result,
-        );
+        const scope = (this.isModern || "cacheScope" in result) && { cacheScope: "private" };
+        return readResultFor({ ...result, ...scope }) as ReadResourceResult;
       }),
     );
     if (this.isModern) return;
@@ -116,11 +126,13 @@ export class Session {
     const { server } = this;
     const { prompts } = this.gateway.live;
     server.setRequestHandler("prompts/list", async () => ({
-      prompts: renamed(await prompts.list(), "name").filter(isSpecType.Prompt) as Prompt[],
+      prompts: presented<Prompt>(await prompts.list(), "name", isSpecType.Prompt),
     }));
     server.setRequestHandler("prompts/get", ({ params: { name, arguments: args = {} } }, context) =>
-      this.exchange(context, ["prompts/get", name, args], async (controls) =>
-        asOurs<GetPromptResult>(await prompts.get(name, args, controls)),
+      this.exchange(
+        context,
+        ["prompts/get", name, args],
+        async (controls) => promptResultFor(this.revision, await prompts.get(name, args, controls)) as GetPromptResult,
       ),
     );
     server.setRequestHandler("completion/complete", ({ params }, { mcpReq: { signal } }) =>
@@ -152,10 +164,8 @@ export class Session {
     const theirs = ref.type === "ref/prompt" ? { ...ref, name: owner.key } : { ...ref, uri: owner.key };
     const params = { ref: theirs, argument, context };
     return host.use(owner.server, async (connection) =>
-      connection.client.getServerCapabilities()?.completions
-        ? asOurs<CompleteResult>(
-            await connection.send("completion/complete", params, CALLING, { signal, caller: this }),
-          )
+      connection.server.capabilities.completions
+        ? completionOf(await connection.send("completion/complete", params, CALLING, { signal, caller: this }))
         : none,
     );
   }
@@ -183,12 +193,13 @@ export class Session {
   }
 }
 
-function renamed({ items }: Gathered, key: string): JsonObject[] {
-  return items.map(({ id, definition }) => ({ ...definition, [key]: id }));
+function completionOf(result: JsonObject): CompleteResult {
+  const completion = { values: [], ...(isObject(result.completion) && result.completion) };
+  return { ...ownResult(result), completion };
 }
 
-/** A server's result without the fields that describe its own exchange with us. */
-function asOurs<T>({ resultType: _type, _meta, ...rest }: JsonObject): T {
-  const { [SERVER_INFO_META_KEY]: _server, ...meta }: JsonObject = isObject(_meta) ? _meta : {};
-  return (Object.keys(meta).length > 0 ? { ...rest, _meta: meta } : rest) as T;
+/** Each item under its id, without what a strict client would refuse the whole list for. */
+function presented<T>({ items }: Gathered, key: string, isValid: (item: unknown) => boolean): T[] {
+  const named = items.map(({ id, key: name, definition }) => ({ name, ...definition, [key]: id }));
+  return named.flatMap((item) => validPart(item, isValid, [key, "name"]) ?? []) as T[];
 }

@@ -1,61 +1,83 @@
 import { once } from "node:events";
-import { PassThrough, type Readable, type Writable } from "node:stream";
-import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import type { Readable, Writable } from "node:stream";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { HostError } from "../base/errors.js";
-import { LIMITS } from "../base/limits.js";
+import { LIMITS, megabytes } from "../base/limits.js";
+import { lineSplitter } from "../base/lines.js";
 import { within } from "../base/waiting.js";
+import { encode } from "../protocol/codec.js";
 import type { Gateway } from "./gateway.js";
+import { readInbound } from "./inbound.js";
 
 /** A script pipes its requests in and closes its end at once. It still gets the answers that come within this time. */
 const LAST_ANSWERS_MS = 10_000;
 
 /** Serves one client, of either era, until it closes its end. */
 export async function serveOnStreams(gateway: Gateway, input: Readable, output: Writable): Promise<void> {
-  const heldOpen = input.pipe(new PassThrough(), { end: false });
-  const transport = new StdioServerTransport(heldOpen, output, { maxBufferSize: LIMITS.messageBytes });
-  let lastError: Error | undefined;
+  const transport = new LineTransport(output);
   const handle = serveStdio(({ era }) => gateway.createServer({ era, isGreeting: true, isLasting: true }), {
     transport,
-    onerror: (error) => {
-      lastError = error;
-    },
   });
-  const allAnswered = trackRequests(transport);
-  const broken = new Promise<never>((_, reject) => {
-    const { onclose } = transport;
-    transport.onclose = () => {
-      onclose?.();
-      reject(new HostError("protocol", `The client's input could not be read: ${lastError?.message}`));
-    };
+  await new Promise((resolve, reject) => {
+    const limit = megabytes(LIMITS.messageBytes);
+    const overflow = () => reject(new HostError("limit", `The client sent a message over the limit of ${limit}.`));
+    const split = lineSplitter(LIMITS.messageBytes, (line) => transport.receive(line), overflow);
+    input.on("data", split);
+    // The last line may have no line end.
+    once(input, "end").then(() => resolve(split(Buffer.from("\n"))), reject);
   });
-  await Promise.race([once(input, "end"), broken]);
-  await within(LAST_ANSWERS_MS, allAnswered(), () => {});
+  await within(LAST_ANSWERS_MS, transport.allAnswered(), () => {});
   await handle.close();
   await new Promise((resolve) => output.end(resolve));
 }
 
-/** Gives a function that waits until no request is open. */
-function trackRequests(transport: StdioServerTransport): () => Promise<void> {
-  const open = new Set<unknown>();
-  let onNone: (() => void) | undefined;
-  const settle = (id: unknown) => open.delete(id) && open.size === 0 && onNone?.();
-  const { onmessage } = transport;
-  const send = transport.send.bind(transport);
-  transport.onmessage = (message) => {
-    if ("method" in message) {
-      if (message.method === "notifications/cancelled") settle(message.params?.requestId);
-      else if ("id" in message && message.method !== "subscriptions/listen") open.add(message.id);
+class LineTransport implements Transport {
+  onmessage: Transport["onmessage"];
+  onclose: Transport["onclose"];
+  private readonly open = new Set<unknown>();
+  private onNoneOpen: (() => void) | undefined;
+
+  constructor(private readonly output: Writable) {}
+
+  async start(): Promise<void> {}
+
+  receive(line: string): void {
+    const text = line.trim();
+    if (!text) return;
+    const inbound = readInbound(text);
+    // Only a request can be answered. Any other line is skipped.
+    if ("refusal" in inbound && inbound.refusal.id !== null) this.write(inbound.refusal);
+    for (const message of "messages" in inbound ? inbound.messages : []) {
+      if ("method" in message) {
+        if (message.method === "notifications/cancelled") this.settle(message.params?.requestId);
+        else if ("id" in message && message.method !== "subscriptions/listen") this.open.add(message.id);
+      }
+      this.onmessage?.(message);
     }
-    onmessage?.(message);
-  };
-  transport.send = (message) => {
-    const sent = send(message);
-    if (!("method" in message)) settle(message.id);
-    return sent;
-  };
-  return () =>
-    new Promise((resolve) => {
-      onNone = resolve;
-      if (open.size === 0) resolve();
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.write(message);
+    if (!("method" in message)) this.settle(message.id);
+  }
+
+  async close(): Promise<void> {
+    this.onclose?.();
+  }
+
+  allAnswered(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onNoneOpen = resolve;
+      if (this.open.size === 0) resolve();
     });
+  }
+
+  private write(message: object): void {
+    if (this.output.writable) this.output.write(`${encode(message)}\n`);
+  }
+
+  private settle(id: unknown): void {
+    if (this.open.delete(id) && this.open.size === 0) this.onNoneOpen?.();
+  }
 }

@@ -54,12 +54,12 @@ async function keepOpen(first: Following, open: () => Promise<Following>, signal
 }
 
 async function follow(connection: Connection, uri: string, notify: Listener, signal: AbortSignal): Promise<Following> {
-  const { client, events, launch } = connection;
-  if (!client.getServerCapabilities()?.resources?.subscribe) return { ended: once(signal, "abort") };
+  const { server, events, launch } = connection;
+  if (!server.capabilities.resources?.subscribe) return { ended: once(signal, "abort") };
   const request = (method: string) =>
     connection.send(method, { uri }, "subscribing", { signal: AbortSignal.timeout(launch.timeouts.catalog) });
   const stream = connection.isModern
-    ? await client.listen({ resourceSubscriptions: [uri] }, { timeout: launch.timeouts.catalog })
+    ? await connection.listen({ resourceSubscriptions: [uri] })
     : void (await request("resources/subscribe"));
   const onUpdate = (updated: string) => updated === uri && notify();
   events.on("resourceUpdated", onUpdate);
@@ -67,7 +67,8 @@ async function follow(connection: Connection, uri: string, notify: Listener, sig
     .catch(() => {})
     .then(async () => {
       events.off("resourceUpdated", onUpdate);
-      if (connection.isOpen) await (stream ? stream.close() : request("resources/unsubscribe")).catch(() => {});
+      if (stream) stream.close();
+      else if (connection.isOpen) await request("resources/unsubscribe").catch(() => {});
     });
   return { ended };
 }

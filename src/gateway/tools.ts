@@ -1,5 +1,6 @@
 import { type CallToolResult, isSpecType, type Tool } from "@modelcontextprotocol/server";
 import { HostError } from "../base/errors.js";
+import { stringifyExact } from "../base/exact-json.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { shorten } from "../base/words.js";
 import { argumentCheck } from "../catalog/arguments.js";
@@ -11,6 +12,7 @@ import type { HostTool } from "../host/catalog.js";
 import type { CallControls } from "../host/consent.js";
 import type { LiveHost } from "../host/live.js";
 import { DEFAULT_MAX_BYTES } from "../output/limit.js";
+import { validPart } from "./content.js";
 
 const MOST_MATCHES = 5;
 const LONGEST_BRIEF = 1000;
@@ -77,7 +79,7 @@ export class GatewayTools {
       ...(matches.length === 0 && { hint: "Nothing matches. Try other words." }),
       ...(down.length > 0 && { unavailable: down }),
     };
-    const size = (part: object) => Buffer.byteLength(JSON.stringify(part)) + 1;
+    const size = (part: object) => Buffer.byteLength(stringifyExact(part)) + 1;
     let room =
       (live.host.snapshot.config.settings.toolOutput?.max_bytes ?? DEFAULT_MAX_BYTES) - size({ tools: [], ...rest });
     // A schema that does not fit gives way to a signature, so the answer is always whole JSON.
@@ -89,7 +91,7 @@ export class GatewayTools {
       room -= size(match);
       return room > 0 || at === 0 ? [match] : [];
     });
-    return { content: [{ type: "text", text: JSON.stringify({ tools, ...rest }) }] };
+    return { content: [{ type: "text", text: stringifyExact({ tools, ...rest }) }] };
   }
 }
 
@@ -106,6 +108,6 @@ function presented({ id: name, definition }: HostTool): Tool {
     ...(written.properties && { properties: Object.fromEntries(members) }),
     ...(written.required && { required: written.required.map(String) }),
   };
-  const tool = { ...rest, name, inputSchema };
-  return isSpecType.Tool(tool) ? tool : { name, description: definition.description, inputSchema };
+  const tool = validPart({ ...rest, name, inputSchema }, isSpecType.Tool, ["name", "inputSchema"]);
+  return (tool ?? { name, description: definition.description, inputSchema }) as Tool;
 }

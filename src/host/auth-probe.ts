@@ -1,10 +1,11 @@
 import { cancelled, HostError } from "../base/errors.js";
+import { clientInfo, envelope } from "../connect/capabilities.js";
 import { timedOut } from "../connect/failures.js";
 import { authorizedFetch } from "../connect/http/authorize.js";
 import type { HttpAccess } from "../connect/http/channel.js";
 import type { Credentials } from "../connect/http/credentials.js";
 import type { RemoteLaunch } from "../connect/launch.js";
-import { clientInfo, discoverParams, MODERN_PROTOCOL } from "../connect/probe.js";
+import { MODERN_PROTOCOL } from "../protocol/revisions.js";
 
 type Access = Pick<HttpAccess, "http" | "onSecret">;
 
@@ -41,7 +42,7 @@ function initialize(): RequestInit {
 }
 
 function modernPost(method: string): RequestInit {
-  return post(method, discoverParams({}), { "mcp-protocol-version": MODERN_PROTOCOL });
+  return post(method, { _meta: envelope({}) }, { "mcp-protocol-version": MODERN_PROTOCOL });
 }
 
 function post(method: string, params: object, headers = {}): RequestInit {

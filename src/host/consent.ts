@@ -3,7 +3,7 @@ import { fingerprint, type JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { ServerEntry } from "../config/model.js";
 import { describeRule } from "../config/rules.js";
-import type { RequestControls } from "../connect/connection.js";
+import type { RequestControls } from "../connect/operation.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { Approvable } from "../trust/approvals.js";
 import type { Host } from "./host.js";
@@ -22,8 +22,8 @@ export interface CallControls extends RequestControls {
   ask?: (question: PermissionQuestion) => Promise<Consent>;
   /** The caller is a model: its arguments are converted, and the result passes the output limit. */
   forModel?: boolean;
-  /** The caller has checked the numbers in its arguments as text, and prints the result with `withBareNumbers`. */
-  handlesLongNumbers?: boolean;
+  /** Sends arguments that look wrong. The rules still apply. */
+  skipsValidation?: boolean;
 }
 
 export interface Attempt {

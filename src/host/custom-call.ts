@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { withBigInts } from "../base/bigints.js";
 import { cancelled, HostError, messageOf } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
@@ -45,7 +46,7 @@ export async function callCustom(
   };
   controls.signal?.addEventListener("abort", cancel);
   try {
-    return resultOf(await unlessAborted((async () => tool.run(args, context))(), controller.signal));
+    return resultOf(await unlessAborted((async () => tool.run(withBigInts(args), context))(), controller.signal));
   } catch (error) {
     if (controller.signal.aborted) throw controller.signal.reason;
     if (error instanceof HostError) throw error;

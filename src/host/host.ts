@@ -186,6 +186,11 @@ export class Host extends EventEmitter<{ listChanged: [server: string, kind: Lis
     return held.link;
   }
 
+  /** How the server was last started, if it has been since the config was read. */
+  launchOf(name: string): Launch | undefined {
+    return this.view.links.get(name)?.link.launch;
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     this.pool.off("listChanged", this.relay);

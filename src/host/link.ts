@@ -68,12 +68,16 @@ export class ServerLink {
     return this.use(occasion, (connection) => this.toolCache.get(connection, occasion.since, allowExpired));
   }
 
-  /** Runs `work` on an open connection. It runs again only if the server refused it unread, for an expired session. */
+  expireTools(): void {
+    this.toolCache.expire();
+  }
+
+  /** Runs `work` on an open connection. It runs again only if the server refused it unread, for its session or revision. */
   async use<T>(occasion: Occasion, work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
       const connection = await this.connect(occasion);
       return await work(connection).catch(async (error: unknown) => {
-        if (!(error instanceof HostError && (await connection.hasLostSession(error)))) throw error;
+        if (!(error instanceof HostError && (await connection.mustRenegotiate(error)))) throw error;
         this.retire(connection);
         return work(await this.connect(occasion));
       });
@@ -155,8 +159,8 @@ export class ServerLink {
   private async openChannel(kind: Channel["kind"]): Promise<Channel> {
     const { launch, services } = this;
     if (launch.type === "local") return openStdio(launch, services.reaper, this.wireLog());
-    const [{ HttpChannel }, access] = await Promise.all([import("../connect/http/channel.js"), this.httpAccess()]);
-    return new HttpChannel(kind === "sse" ? "sse" : "http", launch, access, this.wireLog());
+    const [{ openHttp }, access] = await Promise.all([import("../connect/http/channel.js"), this.httpAccess()]);
+    return openHttp(kind, launch, access, this.wireLog());
   }
 
   private httpAccess(): Promise<HttpAccess> {

@@ -5,10 +5,10 @@ import { type Listing, listAll } from "../connect/pages.js";
 
 /** A server's tools, each checked alone. One that declares none may refuse the request. */
 export async function listTools(connection: Connection): Promise<ToolList & Pick<Listing, "ttlMs">> {
-  const { client, channel, isModern } = connection;
+  const { server, channel, isModern } = connection;
   const listing = await listAll(connection, "tools/list", "tools").catch((error: unknown): Listing => {
     const isRefusal = error instanceof HostError && error.details.rpcCode !== undefined;
-    if (!isRefusal || client.getServerCapabilities()?.tools) throw error;
+    if (!isRefusal || server.capabilities.tools) throw error;
     return { items: [], warnings: [], ttlMs: undefined };
   });
   const { tools, warnings } = readTools(listing.items, { mirrorsHeaders: isModern && channel.kind === "http" });

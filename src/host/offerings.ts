@@ -3,6 +3,8 @@ import { isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
 import type { Connection } from "../connect/connection.js";
 import { listAll } from "../connect/pages.js";
+import { isTooDeep } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 import { isVisible } from "./catalog.js";
 import type { Host } from "./host.js";
 import { type Unavailable, unavailable } from "./status.js";
@@ -12,7 +14,6 @@ const KINDS = {
   resourceTemplates: { method: "resources/templates/list", key: "uriTemplate", capability: "resources" },
   prompts: { method: "prompts/list", key: "name", capability: "prompts" },
 } as const;
-const METHOD_NOT_FOUND = -32_601;
 
 export type OfferingKind = keyof typeof KINDS;
 
@@ -98,7 +99,7 @@ export class Offerings {
 
   private async listOf(server: string, connection: Connection, kind: OfferingKind): Promise<JsonObject[]> {
     const { method, key, capability } = KINDS[kind];
-    if (!connection.client.getServerCapabilities()?.[capability]) return [];
+    if (!connection.server.capabilities[capability]) return [];
     const lists = this.cache.get(connection) ?? new Map<OfferingKind, Cached>();
     this.cache.set(connection, lists);
     this.current.set(server, lists);
@@ -110,11 +111,11 @@ export class Offerings {
       items: listAll(connection, method, kind).then(
         ({ items, ttlMs = 0 }) => {
           fresh.expiresAt = askedAt + ttlMs;
-          return items.filter(isObject).filter((item) => typeof item[key] === "string");
+          return items.filter(isObject).filter((item) => typeof item[key] === "string" && !isTooDeep(item));
         },
         (error: unknown) => {
           // Many servers with resources have no templates, and say so by this error.
-          if (error instanceof HostError && error.details.rpcCode === METHOD_NOT_FOUND) return [];
+          if (error instanceof HostError && error.details.rpcCode === RPC_CODES.methodNotFound) return [];
           throw error;
         },
       ),

@@ -5,6 +5,7 @@ import { unlessAborted } from "../base/waiting.js";
 import { assignIds, couldBegin, plainId, sanitize } from "../catalog/ids.js";
 import { CALLING } from "../connect/failures.js";
 import { limitParts } from "../output/limit.js";
+import { promptResultOf, textBlock } from "../protocol/results.js";
 import type { CallControls } from "./consent.js";
 import type { Host } from "./host.js";
 import type { Gathered, Offered, Offerings } from "./offerings.js";
@@ -16,8 +17,7 @@ export function promptArguments({ definition }: Offered): { name: string; isRequ
 
 /** A prompt takes only text, so any other value goes as its JSON. */
 export function promptTexts(args: JsonObject): Record<string, string> {
-  const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-  return Object.fromEntries(Object.entries(args).map(([name, value]) => [name, asText(value)]));
+  return Object.fromEntries(Object.entries(args).map(([name, value]) => [name, textBlock(value).text]));
 }
 
 export function promptSignature(prompt: Offered): string {
@@ -76,10 +76,10 @@ export class Prompts {
         hint: `Expected: ${promptSignature(prompt)}`,
       });
     }
-    const result = await this.host.use(prompt.server, (connection) =>
+    const sent = await this.host.use(prompt.server, (connection) =>
       connection.send("prompts/get", { name: prompt.key, arguments: args }, CALLING, controls),
     );
-    const all = Array.isArray(result.messages) ? result.messages : [];
+    const { messages: all, ...result } = promptResultOf(sent);
     const { config, places } = this.host.snapshot;
     return { ...result, messages: controls.forModel ? await limitParts(all, config.settings.toolOutput, places) : all };
   }

@@ -4,6 +4,7 @@ import { unlessAborted } from "../base/waiting.js";
 import { shellWord } from "../base/words.js";
 import { CALLING } from "../connect/failures.js";
 import { limitParts } from "../output/limit.js";
+import { readResultOf } from "../protocol/results.js";
 import { openAuditRecord } from "./audit.js";
 import { type CallControls, enforce, identityOf } from "./consent.js";
 import type { Host } from "./host.js";
@@ -91,10 +92,10 @@ export class Resources {
     try {
       record?.decide(`read ${server}`, this.verdict(located));
       await this.permit(located, controls);
-      const result = await this.host.use(server, (connection) =>
+      const sent = await this.host.use(server, (connection) =>
         connection.send("resources/read", { uri }, CALLING, controls),
       );
-      const all = Array.isArray(result.contents) ? result.contents : [];
+      const { contents: all, ...result } = readResultOf(sent, uri);
       const { config, places } = this.host.snapshot;
       return {
         ...result,

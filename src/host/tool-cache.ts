@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
+import { stringifyExact } from "../base/exact-json.js";
 import { count } from "../base/words.js";
 import { namesIn } from "../catalog/definitions.js";
-import { type Seen, seenFile } from "../catalog/seen.js";
+import { seenFile } from "../catalog/seen.js";
 import type { Connection } from "../connect/connection.js";
 import type { Launch } from "../connect/launch.js";
 import type { LinkServices } from "./link.js";
@@ -58,9 +59,14 @@ export class ToolCache {
         cached?.connection === connection &&
         connection.isOpen &&
         (allowExpired || performance.now() < cached.expiresAt);
-      if (isUsable && error instanceof HostError && !(await connection.hasLostSession(error))) return cached.value;
+      if (isUsable && error instanceof HostError && !(await connection.mustRenegotiate(error))) return cached.value;
       throw error;
     });
+  }
+
+  /** The server has shown that its list is out of date, so not even the command that fetched it may reuse it. */
+  expire(): void {
+    if (this.cached) this.cached = { ...this.cached, askedAt: -1, expiresAt: 0 };
   }
 
   changed(): void {
@@ -98,8 +104,8 @@ export class ToolCache {
   }
 
   private async fetch(connection: Connection, askedAt: number): Promise<ServerTools> {
-    const { client, channel, isModern, protocol } = connection;
-    const declared = client.getServerCapabilities()?.tools;
+    const { server, channel, isModern } = connection;
+    const declared = server.capabilities.tools;
     const listing = await listTools(connection);
     const { noiseLines } = channel.diagnostics();
     const noise =
@@ -107,14 +113,14 @@ export class ToolCache {
         ? [`It wrote ${count(noiseLines, "line")} to stdout that MCP does not allow there. Logs belong on stderr.`]
         : [];
     const previous = this.cached;
-    const text = JSON.stringify(listing.tools);
+    const text = stringifyExact(listing.tools);
     const tools = previous?.text === text ? previous.value.tools : listing.tools;
     const warnings = [...listing.warnings, ...noise];
     const value = {
       tools,
       warnings,
-      instructions: client.getInstructions(),
-      protocol,
+      instructions: server.instructions,
+      protocol: server.protocol,
       listMs: performance.now() - askedAt,
     };
     if (previous && previous.askedAt > askedAt) return value;
@@ -135,7 +141,7 @@ export class ToolCache {
       }));
       const seen = this.services.redactor.data({
         target: this.launch.target,
-        era: this.launch.protocol === "auto" ? eraOf(connection) : undefined,
+        era: this.launch.protocol === "auto" ? connection.era : undefined,
         tools: names,
       });
       this.saved = seenFile(this.launch.name, this.services.places).remember(seen);
@@ -143,8 +149,4 @@ export class ToolCache {
     }
     return value;
   }
-}
-
-function eraOf({ isModern, channel }: Connection): Seen["era"] {
-  return isModern || channel.hasDiscovery ? "modern" : "legacy";
 }

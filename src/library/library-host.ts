@@ -1,6 +1,7 @@
 import { EventEmitter, setMaxListeners } from "node:events";
-import { asHostError, cancelled, HostError, messageOf } from "../base/errors.js";
-import { fingerprint, isObject, type JsonObject } from "../base/json.js";
+import { withBigInts } from "../base/bigints.js";
+import { asHostError, cancelled, HostError } from "../base/errors.js";
+import { fingerprint } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { CustomTool } from "../catalog/custom/definition.js";
 import { readTools } from "../catalog/definitions.js";
@@ -11,6 +12,7 @@ import { LiveHost } from "../host/live.js";
 import type { Offered } from "../host/offerings.js";
 import { promptTexts } from "../host/prompts.js";
 import type * as Public from "./types.js";
+import { definitionForProgram, fromProgram } from "./values.js";
 
 export class LibraryHost implements Public.McpHost {
   private readonly live: LiveHost;
@@ -57,8 +59,8 @@ export class LibraryHost implements Public.McpHost {
 
   call(id: string, args: Public.Arguments = {}, options: Public.RequestOptions = {}): Promise<Public.ToolResult> {
     return this.during(options.signal, async (signal) => {
-      const sent = asSent(text("A tool's id", id), args);
-      return (await this.live.call(id, sent, this.controls(id, options, signal))) as Public.ToolResult;
+      const sent = fromProgram(text("A tool's id", id), args);
+      return withBigInts(await this.live.call(id, sent, this.controls(id, options, signal))) as Public.ToolResult;
     });
   }
 
@@ -96,7 +98,7 @@ export class LibraryHost implements Public.McpHost {
   read(id: string, options: Public.RequestOptions = {}): Promise<{ contents: Public.ResourceContents[] }> {
     return this.during(options.signal, async (signal) => {
       const result = await this.live.resources.read(text("A resource's id", id), this.controls(id, options, signal));
-      return result as { contents: Public.ResourceContents[] };
+      return withBigInts(result) as { contents: Public.ResourceContents[] };
     });
   }
 
@@ -106,9 +108,9 @@ export class LibraryHost implements Public.McpHost {
 
   prompt(id: string, args: Record<string, string> = {}, options: Public.RequestOptions = {}) {
     return this.during(options.signal, async (signal) => {
-      const sent = promptTexts(asSent(text("A prompt's id", id), args));
+      const sent = promptTexts(fromProgram(text("A prompt's id", id), args));
       const result = await this.live.prompts.get(id, sent, this.controls(id, options, signal));
-      return result as Public.PromptResult;
+      return withBigInts(result) as Public.PromptResult;
     });
   }
 
@@ -152,8 +154,10 @@ export class LibraryHost implements Public.McpHost {
       forModel: !options.raw,
       onProgress: options.onProgress,
       caller: onElicitation,
-      ask: onPermission && (async (question) => onPermission(structuredClone(question))),
-      elicit: onElicitation && (async (request) => ({ ...(await onElicitation({ ...request, id })) })),
+      ask: onPermission && (async (question) => onPermission(withBigInts(question))),
+      elicit:
+        onElicitation &&
+        (async (request) => fromProgram(id, { ...(await onElicitation({ ...definitionForProgram(request), id })) })),
     };
   }
 }
@@ -163,22 +167,12 @@ function text(what: string, value: unknown): string {
   throw new HostError("usage", `${what} must be a string, not ${value === null ? "null" : typeof value}.`);
 }
 
-/** Rules judge the arguments as they will be sent, whatever the caller does to its object meanwhile. */
-function asSent(id: string, args: unknown): JsonObject {
-  if (!isObject(args)) throw new HostError("invalid_arguments", `The arguments of ${id} must be an object.`);
-  try {
-    return JSON.parse(JSON.stringify(args));
-  } catch (cause) {
-    throw new HostError("invalid_arguments", `The arguments of ${id} are not JSON: ${messageOf(cause)}`, { cause });
-  }
-}
-
 function publicTool({ id, server, name, definition, verdict }: HostTool): Public.Tool {
-  const { description = "", inputSchema, annotations } = structuredClone(definition);
+  const { description = "", inputSchema, annotations } = definitionForProgram(definition);
   const permission = verdict.action === "ask" ? "ask" : "allow";
   return { id, server, name, description, inputSchema, annotations, permission };
 }
 
 function publicOffering({ id, server, key, definition }: Offered) {
-  return { name: key, ...structuredClone(definition), id, server };
+  return { name: key, ...definitionForProgram(definition), id, server };
 }

@@ -97,7 +97,7 @@ export type ElicitationRequest = {
 
 export interface ElicitationAnswer {
   action: "accept" | "decline" | "cancel";
-  content?: Record<string, string | number | boolean | string[]>;
+  content?: Record<string, string | number | bigint | boolean | string[]>;
 }
 
 type Awaitable<T> = T | Promise<T>;
@@ -105,7 +105,7 @@ type Awaitable<T> = T | Promise<T>;
 export interface Questions {
   /** Answers an `ask` rule. Without it, such a call is refused. */
   onPermission?(request: PermissionRequest): Awaitable<"once" | "always" | "reject">;
-  /** Answers a server's question. Without it, the question is declined. */
+  /** Answers a server's question. Without it, the question is cancelled. */
   onElicitation?(request: ElicitationRequest): Awaitable<ElicitationAnswer>;
 }
 

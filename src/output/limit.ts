@@ -3,6 +3,7 @@ import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { messageOf } from "../base/errors.js";
+import { stringifyExact } from "../base/exact-json.js";
 import { writeAtomic } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
@@ -28,7 +29,7 @@ export async function limitOutput(
   places: Places,
 ): Promise<CallToolResult> {
   const texts = result.content.map(textOf).filter((text) => text !== undefined);
-  const json = JSON.stringify(result.structuredContent) ?? "";
+  const json = result.structuredContent === undefined ? "" : stringifyExact(result.structuredContent);
   const isJsonOver = Buffer.byteLength(json) > max_bytes;
   const text = texts.join("\n\n");
   const preview = beginning(text, max_lines, max_bytes);

@@ -96,7 +96,7 @@ async function useTools() {
 }
 
 async function useResourcesAndPrompts(connection) {
-  const offered = connection.client.getServerCapabilities();
+  const offered = connection.server.capabilities;
   const all = async (kind) => (offered[kind] ? (await listAll(connection, `${kind}/list`, kind)).items : []);
   for (const { uri } of await all("resources")) await connection.send("resources/read", { uri }, "reading");
   for (const { name } of await all("prompts")) await connection.send("prompts/get", { name }, "reading");

@@ -52,7 +52,7 @@ test("prompts are listed and printed, and a slip gets the signature", async () =
   expect(slip).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean "file"?') });
 });
 
-test("roots go only to entries that ask, and a question is declined without a terminal", async () => {
+test("roots go only to entries that ask, and a question is cancelled without a terminal", async () => {
   const box = sandbox();
   box.userConfig({
     mcp: {
@@ -68,7 +68,7 @@ test("roots go only to entries that ask, and a question is declined without a te
   expect(JSON.parse(fresh.stdout).roots).toMatchObject([{ uri: pathToFileURL(box.path("docs")).href }]);
   expect(none.code).toBe(1);
   expect(none.all).not.toContain(box.project);
-  expect(JSON.parse(asked.stdout).action).toBe("decline");
+  expect(JSON.parse(asked.stdout).action).toBe("cancel");
   expect(asked.stderr).toContain("no terminal");
 });
 

@@ -91,7 +91,7 @@ test("a question reaches only the client whose call raised it", async () => {
   // An older server does not say which call is asking.
   const stop = new AbortController();
   await new Promise((onprogress) => second.call("old_wait", {}, { signal: stop.signal, onprogress }).catch(() => {}));
-  expect(JSON.parse(await first.text("old_greet")).action).toBe("decline");
+  expect(JSON.parse(await first.text("old_greet")).action).toBe("cancel");
   stop.abort();
 
   await second.call("old_state");

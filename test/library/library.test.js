@@ -63,7 +63,9 @@ test("callbacks answer approvals, rules and servers' questions, and without them
   expect((await host.prompt("notes_review", { file: 5 })).messages[0].content.text).toBe("Review 5");
   for (const method of ["call", "read", "prompt", "search"])
     await expect(host[method](), method).rejects.toMatchObject({ code: "usage" });
-  await expect(host.call("notes_state", { count: 1n })).rejects.toMatchObject({ code: "invalid_arguments" });
+  await expect(host.call("notes_state", { count: { toJSON: () => JSON.parse("{") } })).rejects.toMatchObject({
+    code: "invalid_arguments",
+  });
   await expect(createHost({ cwd: box.path("missing"), env: box.env })).rejects.toMatchObject({ code: "usage" });
 });
 

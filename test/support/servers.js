@@ -12,6 +12,9 @@ export const scripted = (options = {}, entry = {}) => ({
   ...entry,
 });
 
+/** A config entry for fixtures/servers/literal.js. */
+export const literal = (options = {}) => local("fixtures/servers/literal.js", JSON.stringify(options));
+
 /** `era` is modern-only, both or legacy. */
 export const sdkStdio = (era, ...args) => local("fixtures/servers/sdk-stdio.js", era, ...args);
 

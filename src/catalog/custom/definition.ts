@@ -1,4 +1,5 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import { parseExact, stringifyExact } from "../../base/exact-json.js";
 import { isObject, type JsonObject } from "../../base/json.js";
 
 /** What OpenCode gives a tool's `execute`. */
@@ -28,10 +29,10 @@ const BLOCK_TYPES = ["text", "image", "audio", "resource", "resource_link"];
 /** Takes text, OpenCode's `{output, attachments}`, an MCP result, or any JSON value. */
 export function resultOf(value: unknown): CallToolResult {
   if (hasOnly(value, MCP_RESULT) && Array.isArray(value.content) && value.content.every(isBlock))
-    return { ...value, content: value.content };
+    return parseExact(stringifyExact(value)) as CallToolResult;
   const { output, attachments }: JsonObject =
     hasOnly(value, OPENCODE_RESULT) && typeof value.output === "string" ? value : { output: value };
-  const text = typeof output === "string" ? output : (JSON.stringify(output) ?? "");
+  const text = typeof output === "string" ? output : (stringifyExact(output) ?? "");
   return { content: [{ type: "text", text }, ...(Array.isArray(attachments) ? attachments.flatMap(blockOf) : [])] };
 }
 

@@ -1,7 +1,7 @@
 import { cancelled, HostError } from "../../base/errors.js";
 import { sanitize } from "../../catalog/ids.js";
 import { shapeOf } from "../../catalog/shape.js";
-import { CallRoute } from "../../host/call.js";
+import { adviceOn, CallRoute } from "../../host/call.js";
 import type { HostTool } from "../../host/catalog.js";
 import { controlsFor } from "../controls.js";
 import type { Handler } from "../definitions/spec.js";
@@ -13,9 +13,10 @@ interface Flags {
   args?: string[];
   yes?: boolean;
   url?: string;
+  validate: boolean;
 }
 
-export const call: Handler<Flags> = async (context, [word = "", ...pairs], { args, yes, url }) => {
+export const call: Handler<Flags> = async (context, [word = "", ...pairs], { args, yes, url, validate }) => {
   const { status } = context;
   const direct = directServer(url);
   const id = direct.idOf(word);
@@ -36,7 +37,10 @@ export const call: Handler<Flags> = async (context, [word = "", ...pairs], { arg
   const controls = controlsFor(context, id, yes);
   status.show(`Calling ${id}`);
   let undeclared: string[] = [];
-  const argumentsFor = ({ custom, definition }: HostTool) => {
+  let called: HostTool | undefined;
+  const argumentsFor = (tool: HostTool) => {
+    const { custom, definition } = tool;
+    called = tool;
     if (custom && handBack) {
       // A plugin may choose any id, so it can only be told by loading it.
       handBack();
@@ -49,10 +53,13 @@ export const call: Handler<Flags> = async (context, [word = "", ...pairs], { arg
       undeclared = Object.keys(given).filter((key) => !properties.has(key));
     return given;
   };
-  const result = await new CallRoute(host).call(id, argumentsFor, { ...controls, handlesLongNumbers: true });
+  const result = await new CallRoute(host).call(id, argumentsFor, { ...controls, skipsValidation: !validate });
   status.stop();
-  for (const key of undeclared) context.warn(`${id} declares no argument "${key}", and may have ignored it.`);
+  const effect = result.isError ? "" : ", and may have ignored it";
+  for (const key of undeclared) context.warn(`${id} declares no argument "${key}"${effect}.`);
   if (context.flags.json) context.printJson(result, { verbatim: true });
   else await printResult(context, result);
+  const hint = called && adviceOn(result, called, host);
+  if (hint) context.err.prose(hint, "  ");
   return result.isError ? 1 : 0;
 };

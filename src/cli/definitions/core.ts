@@ -24,7 +24,12 @@ export function coreCommands(): CommandSpec[] {
     {
       usage: "call <id> [k=v...]",
       about: "Call one tool",
-      options: [args, { flags: "-y, --yes", about: 'Answer an "ask" rule with yes' }, url],
+      options: [
+        args,
+        { flags: "-y, --yes", about: 'Answer an "ask" rule with yes' },
+        { flags: "--no-validate", about: "Send arguments that do not fit the tool's schema" },
+        url,
+      ],
       examples: [
         "mcp call filesystem_read_text_file path=README.md head=5",
         "mcp call db_query limit:=10 sql:@query.sql   # := is JSON, :@ reads a file",

@@ -24,7 +24,7 @@ export function printOffered(
     for (const item of items) {
       const { description, title, name } = item.definition;
       const summary =
-        String(description ?? title ?? name ?? "")
+        String(description || title || name || "")
           .trim()
           .split(/\r?\n/, 1)[0] ?? "";
       const [head, server] = [headOf(item), `  ${item.server}  `];

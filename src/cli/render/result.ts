@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { withBareNumbers } from "../../base/exact-numbers.js";
+import { stringifyExact } from "../../base/exact-json.js";
 import { writeAtomic } from "../../base/files.js";
 import { isObject, type JsonObject } from "../../base/json.js";
 import type { Context } from "../context.js";
@@ -9,8 +9,7 @@ import type { Context } from "../context.js";
 export async function printResult(context: Context, { content, structuredContent }: CallToolResult): Promise<void> {
   for (const block of content) await printContent(context, block);
   const hasText = content.some((block) => block?.type === "text");
-  if (structuredContent !== undefined && !hasText)
-    printText(context, withBareNumbers(JSON.stringify(structuredContent, null, 2)));
+  if (structuredContent !== undefined && !hasText) printText(context, stringifyExact(structuredContent, 2));
 }
 
 /** One content block or resource. Text is printed, and anything binary is saved to a file that is named. */
@@ -30,7 +29,7 @@ export async function printContent(context: Context, block: unknown): Promise<vo
     context.out.line(`Saved ${String(item.mimeType ?? "binary data")} to ${file}`);
   } else if (item.type === "resource_link")
     context.out.line(`Resource: ${String(item.uri)}${item.name ? ` (${String(item.name)})` : ""}`);
-  else printText(context, JSON.stringify(block));
+  else printText(context, stringifyExact(block));
 }
 
 /** A pipe gets the text unaltered, but for a final line end. A terminal gets it masked and harmless. */

@@ -1,18 +1,15 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
-import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { HostError } from "../../base/errors.js";
-import { preserveNumbers } from "../../base/exact-numbers.js";
 import { makePrivateFolder } from "../../base/files.js";
-import { isObject, parseJson } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
 import { lineSplitter } from "../../base/lines.js";
 import { within } from "../../base/waiting.js";
-import type { Channel, Parting, WireLog } from "../channel.js";
-import { messageTooLong } from "../failures.js";
+import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
+import type { Channel, CloseOptions, Receiver, WireLog } from "../channel.js";
+import { excerpt, messageTooLong } from "../failures.js";
 import type { LocalLaunch } from "../launch.js";
-import { PROBE_ID, readDiscovery } from "../probe.js";
 import { explainLocal, spawnFailure } from "./explain.js";
 import { descendantsOf, endGroups, idleWatch } from "./process-tree.js";
 import type { Reaper } from "./reaper.js";
@@ -45,8 +42,7 @@ export async function openStdio(launch: LocalLaunch, reaper: Reaper, onWire?: Wi
 class StdioChannel implements Channel {
   readonly kind = "stdio";
   failure: HostError | undefined;
-  hasDiscovery = false;
-  private current: Transport | undefined;
+  receiver: Receiver | undefined;
   private stderr = Buffer.alloc(0);
   private readonly noise: string[] = [];
   private noiseLines = 0;
@@ -85,25 +81,12 @@ class StdioChannel implements Channel {
     });
   }
 
-  transport(): Transport {
-    const transport: Transport = {
-      start: async () => {
-        if (this.failure) throw this.failure;
-        this.current = transport;
-      },
-      send: async (message) => {
-        if (this.failure) throw this.failure;
-        if ("id" in message) this.unusable = undefined;
-        const line = JSON.stringify(message);
-        this.onWire?.(`→ ${line}`);
-        this.child.stdin.write(`${line}\n`);
-      },
-      close: async () => {
-        if (this.current === transport) this.current = undefined;
-        transport.onclose?.();
-      },
-    };
-    return transport;
+  async send(message: RpcMessage): Promise<void> {
+    if (this.failure) throw this.failure;
+    if (message.id !== undefined) this.unusable = undefined;
+    const line = encode(message);
+    this.onWire?.(`→ ${line}`);
+    this.child.stdin.write(`${line}\n`);
   }
 
   diagnostics() {
@@ -122,12 +105,12 @@ class StdioChannel implements Channel {
     });
   }
 
-  close(parting: Parting = {}): Promise<void> {
-    this.closing ??= this.stop(parting);
+  close(options: CloseOptions = {}): Promise<void> {
+    this.closing ??= this.stop(options);
     return this.closing;
   }
 
-  private async stop({ abrupt, isUntouched }: Parting): Promise<void> {
+  private async stop({ abrupt, isUntouched }: CloseOptions): Promise<void> {
     const { child, pid } = this;
     const isRunning = () => child.exitCode === null && child.signalCode === null;
     const strays = isRunning() ? descendantsOf(pid) : [];
@@ -144,22 +127,18 @@ class StdioChannel implements Channel {
     this.reaper.release(pid);
     child.stdout.destroy();
     child.stderr.destroy();
+    this.receiver?.onClose();
   }
 
   private receive(line: string): void {
     const text = line.trim();
     if (!text) return;
-    const messages = [parseJson(preserveNumbers(text))].flat();
-    if (messages.length > 0 && messages.every((message) => isObject(message) && message.jsonrpc === "2.0")) {
+    const messages = decode(text);
+    if (messages) {
       this.onWire?.(`← ${text}`);
-      for (const message of messages as JSONRPCMessage[]) {
-        // JSON-RPC 1.0 wrote both members, and some servers still do.
-        if ("result" in message && "error" in message)
-          Reflect.deleteProperty(message, message.error ? "result" : "error");
-        if ("result" in message && message.id === PROBE_ID)
-          this.hasDiscovery = readDiscovery(message.result).kind === "modern";
-        if ("error" in message && message.id == null) this.unusable = sample(text);
-        this.current?.onmessage?.(message);
+      for (const message of messages) {
+        if ("error" in message && message.id === undefined) this.unusable = sample(text);
+        this.receiver?.onMessage(message);
       }
     } else {
       if (text.includes('"jsonrpc"')) this.unusable = sample(text);
@@ -169,12 +148,11 @@ class StdioChannel implements Channel {
 
   private end(failure: HostError): void {
     this.failure ??= failure;
-    void this.current?.close();
+    this.receiver?.onClose();
     void this.close({ abrupt: true });
   }
 }
 
-/** Cut between words, since half a secret could not be masked. */
 function sample(line: string): string {
-  return line.length > 2000 ? line.slice(0, 2000).replace(/\S*$/, "…") : line;
+  return excerpt(line, 2000);
 }

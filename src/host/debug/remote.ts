@@ -9,7 +9,7 @@ import { assertSoundSettings } from "../../auth/settings.js";
 import { asHostError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/waiting.js";
 import type { Channel } from "../../connect/channel.js";
-import { HttpChannel } from "../../connect/http/channel.js";
+import { openHttp } from "../../connect/http/channel.js";
 import type { RemoteLaunch } from "../../connect/launch.js";
 import { isTlsFailure } from "../../net/failures.js";
 import { proxyFor } from "../../net/proxy.js";
@@ -73,8 +73,7 @@ export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) 
 
     if (account) await testLogin(steps, account, greeting.ok);
     else await steps.run("Challenge", () => skipped("OAuth is off for this server"));
-    const open = async (kind: Channel["kind"]) =>
-      new HttpChannel(kind === "sse" ? "sse" : "http", launch, access, onWire);
+    const open = async (kind: Channel["kind"]) => openHttp(kind, launch, access, onWire);
     await testSession(steps, launch, open, signal);
     return { ok: !steps.hasFailed, auth: login, http: greeting, steps: steps.done };
   } finally {

@@ -26,9 +26,8 @@ export async function testSession(
   try {
     await steps.run(launch.type === "local" ? "Handshake" : "Protocol", async () => {
       connection = await negotiate({ launch, open, lastEra: undefined, events: { onListChanged: () => {} }, signal });
-      const server = connection.client.getServerVersion();
-      const who = server ? `, with ${server.name} ${server.version}` : "";
-      return `${connection.protocol} over ${TRANSPORTS[connection.channel.kind]}${who}`;
+      const { protocol, label } = connection.server;
+      return `${protocol} over ${TRANSPORTS[connection.channel.kind]}${label ? `, with ${label}` : ""}`;
     });
     await steps.run("Tools", () => describeTools(connection as Connection));
   } finally {

@@ -1,0 +1,83 @@
+import { setMaxListeners } from "node:events";
+import type { HostError } from "../../base/errors.js";
+import type { Fetch, HttpClient } from "../../net/http-client.js";
+import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
+import type { Receiver, WireLog } from "../channel.js";
+import type { RemoteLaunch } from "../launch.js";
+import { authorizedFetch } from "./authorize.js";
+import type { Credentials } from "./credentials.js";
+import { serverWords } from "./server-words.js";
+
+export interface HttpAccess {
+  http: HttpClient;
+  credentials: Credentials | undefined;
+  onSecret(secret: string): void;
+}
+
+/** What the two HTTP transports share. */
+export abstract class HttpEndpoint {
+  receiver: Receiver | undefined;
+  failure: HostError | undefined;
+  protected readonly fetch: Fetch;
+  protected readonly closing = new AbortController();
+  /** Sent with every request once they are known. */
+  protected readonly sessionHeaders: Record<string, string> = {};
+
+  constructor(
+    protected readonly launch: RemoteLaunch,
+    { http, credentials, onSecret }: HttpAccess,
+    private readonly onWire?: WireLog,
+  ) {
+    this.fetch = authorizedFetch(http.fetchServer, launch, credentials, onSecret);
+    setMaxListeners(Number.POSITIVE_INFINITY, this.closing.signal);
+  }
+
+  setProtocol(revision: string): void {
+    this.sessionHeaders["mcp-protocol-version"] = revision;
+  }
+
+  diagnostics() {
+    return { stderr: "", noise: [], noiseLines: 0 };
+  }
+
+  explain(error: HostError): HostError {
+    return error.hint ? error : error.with({ hint: `Run: mcp debug ${serverWords(this.launch)}` });
+  }
+
+  async close(): Promise<void> {
+    this.receiver?.onClose();
+    this.closing.abort();
+  }
+
+  protected post(url: string | URL, message: RpcMessage, signal: AbortSignal, own = {}): Promise<Response> {
+    const body = encode(message);
+    this.onWire?.(`→ ${body}`);
+    const types = { "content-type": "application/json", accept: "application/json, text/event-stream" };
+    return this.fetch(url, { method: "POST", headers: { ...this.sessionHeaders, ...own, ...types }, body, signal });
+  }
+
+  protected getStream(signal: AbortSignal, lastEventId?: string): Promise<Response> {
+    const resume = lastEventId === undefined ? {} : { "last-event-id": lastEventId };
+    const headers = { ...this.sessionHeaders, ...(resume as Record<string, string>), accept: "text/event-stream" };
+    return this.fetch(this.launch.url, { method: "GET", headers, signal });
+  }
+
+  protected decode(text: string): RpcMessage[] | undefined {
+    if (text) this.onWire?.(`← ${text}`);
+    return decode(text);
+  }
+
+  /** Runs one exchange under a signal of its own, which also aborts with the caller's and when the channel closes. */
+  protected async exchange(given: AbortSignal | undefined, work: (own: AbortController) => Promise<void>) {
+    // AbortSignal.any would keep each exchange in memory for as long as the channel lasts.
+    const own = new AbortController();
+    const abort = () => own.abort();
+    const signals = [this.closing.signal, ...(given ? [given] : [])];
+    for (const signal of signals) signal.aborted ? abort() : signal.addEventListener("abort", abort);
+    try {
+      await work(own);
+    } finally {
+      for (const signal of signals) signal.removeEventListener("abort", abort);
+    }
+  }
+}

@@ -1,0 +1,138 @@
+import { asHostError, cancelled, HostError, messageOf } from "../base/errors.js";
+import type { JsonObject } from "../base/json.js";
+import { within } from "../base/waiting.js";
+import { idKey, isTooDeep, type RpcCall, type RpcId, type RpcMessage, type RpcResponse } from "../protocol/codec.js";
+import { META, RPC_CODES } from "../protocol/revisions.js";
+import type { Channel, SendOptions } from "./channel.js";
+import { RpcError } from "./failures.js";
+
+export interface RpcOptions<Context> extends SendOptions {
+  /** Handed back with each message that the server sends in this request's reply. */
+  context?: Context;
+  /** An error without an id is taken for its answer. */
+  isProbe?: boolean;
+  onSent?: (id: number) => void;
+}
+
+export interface RpcHandlers<Context> {
+  onRequest(method: string, params: JsonObject, context: Context | undefined): Promise<JsonObject> | undefined;
+  onNotification(method: string, params: JsonObject, context: Context | undefined): void;
+  onClose(): void;
+}
+
+interface Pending<Context> extends RpcOptions<Context> {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+const LAST_WORDS_MS = 1000;
+
+/** Pairs requests with their answers on one channel. It knows nothing of what they hold. */
+export class RpcClient<Context = unknown> {
+  handlers: RpcHandlers<Context> | undefined;
+  private readonly pending = new Map<string, Pending<Context>>();
+  private readonly unfinished = new Set<Promise<unknown>>();
+  private lastId = 0;
+  isClosed = false;
+
+  constructor(readonly channel: Channel) {
+    channel.receiver = { onMessage: (message, cause) => this.receive(message, cause), onClose: () => this.end() };
+  }
+
+  request(method: string, params: JsonObject, options: RpcOptions<Context> = {}): Promise<unknown> {
+    const { signal, headers } = options;
+    const id = ++this.lastId;
+    const reading = this.channel.kind === "stdio" ? undefined : new AbortController();
+    let abort = () => {};
+    return new Promise((resolve, reject) => {
+      if (signal?.aborted) throw cancelled();
+      if (this.isClosed || this.channel.failure) throw this.closedError();
+      abort = () => {
+        if (!this.pending.delete(idKey(id))) return;
+        reject(cancelled());
+        this.finishFirst(this.cancel(id, method, params, signal?.reason).finally(() => reading?.abort()));
+      };
+      signal?.addEventListener("abort", abort);
+      this.pending.set(idKey(id), { ...options, resolve, reject });
+      options.onSent?.(id);
+      this.channel.send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, headers }).catch(reject);
+    }).finally(() => {
+      this.pending.delete(idKey(id));
+      signal?.removeEventListener("abort", abort);
+    });
+  }
+
+  notify(method: string, params?: JsonObject): Promise<void> {
+    return this.channel.send({ jsonrpc: "2.0", method, params });
+  }
+
+  /** Under 2026-07-28, a server ends a subscription on stdio by cancelling the request that opened it. */
+  abandon(id: unknown): void {
+    this.pending.get(idKey(id))?.reject(new HostError("outcome_unknown", "The server cancelled the request."));
+  }
+
+  /** Nobody waits for this work, and it may fail, but `finished` gives it a moment. */
+  finishFirst(work: Promise<unknown>): void {
+    const settled = work.catch(() => {}).finally(() => this.unfinished.delete(settled));
+    this.unfinished.add(settled);
+  }
+
+  /** Waits for cancellations that are still on their way. */
+  async finished(): Promise<void> {
+    if (this.unfinished.size > 0) await within(LAST_WORDS_MS, Promise.all(this.unfinished), () => {});
+  }
+
+  private async cancel(requestId: number, method: string, { _meta }: JsonObject, why: unknown): Promise<void> {
+    const { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities } = Object(_meta) as JsonObject;
+    // Under 2026-07-28, closing the reply is how an HTTP request is cancelled.
+    if (method === "initialize" || (revision && this.channel.kind === "http")) return;
+    const envelope = revision && { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities };
+    const params = { requestId, reason: why instanceof HostError ? why.message : "Cancelled.", _meta: envelope };
+    await within(LAST_WORDS_MS, this.notify("notifications/cancelled", params), () => {});
+  }
+
+  private receive(message: RpcMessage, cause: RpcId | undefined): void {
+    const context = this.pending.get(idKey(cause))?.context;
+    if (!("method" in message)) this.settle(message);
+    else if (message.id !== undefined) void this.answer(message, context);
+    else if (!isTooDeep(message.params)) this.handlers?.onNotification(message.method, message.params ?? {}, context);
+  }
+
+  private settle(response: RpcResponse): void {
+    // On a shared stream, an error without an id may as well be about a notification.
+    const [key = "", pending] =
+      response.id === undefined
+        ? ([...this.pending].findLast(([, { isProbe }]) => isProbe) ?? [])
+        : [idKey(response.id), this.pending.get(idKey(response.id))];
+    this.pending.delete(key);
+    if ("error" in response) pending?.reject(new RpcError(response.error));
+    else pending?.resolve(response.result);
+  }
+
+  private async answer({ id, method, params = {} }: RpcCall, context: Context | undefined): Promise<void> {
+    const refusal = (code: number, message: string) => ({ error: { code, message } });
+    const outcome = async () => {
+      if (isTooDeep(params)) return refusal(RPC_CODES.invalidRequest, "The request is nested too deeply.");
+      const result = method === "ping" ? {} : await this.handlers?.onRequest(method, params, context);
+      return result ? { result } : refusal(RPC_CODES.methodNotFound, "Method not found");
+    };
+    const body = await outcome().catch((error: unknown) =>
+      refusal(
+        asHostError(error).code === "protocol" ? RPC_CODES.invalidParams : RPC_CODES.internalError,
+        messageOf(error),
+      ),
+    );
+    await this.channel.send({ jsonrpc: "2.0", id, ...body }).catch(() => {});
+  }
+
+  private end(): void {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    this.handlers?.onClose();
+    for (const { reject } of this.pending.values()) reject(this.closedError());
+  }
+
+  private closedError(): HostError {
+    return this.channel.failure ?? new HostError("outcome_unknown", "The connection was closed.");
+  }
+}
