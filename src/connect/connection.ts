@@ -41,6 +41,7 @@ export class Connection {
   private readonly acknowledgements = new Map<string, () => void>();
   private lastProgressToken = 0;
   private isOutdated = false;
+  private closing: Promise<void> | undefined;
   private onIdle: (() => void) | undefined;
 
   /** `era` is the newest that the server is known to speak. */
@@ -153,9 +154,9 @@ export class Connection {
     await this.close();
   }
 
-  async close(): Promise<void> {
-    await this.rpc.finished();
-    await this.channel.close({ isUntouched: this.isUntouched });
+  close(): Promise<void> {
+    this.closing ??= this.rpc.finished().then(() => this.channel.close({ isUntouched: this.isUntouched }));
+    return this.closing;
   }
 
   /** A tool that can do without a task is called plainly, which saves the polling. */
