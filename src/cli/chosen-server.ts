@@ -1,6 +1,6 @@
 import { HostError } from "../base/errors.js";
 import type { Host } from "../host/host.js";
-import { type KnownLogin, Logins } from "../host/logins.js";
+import { type KnownLogin, Logins } from "../login/known-logins.js";
 import type { Context } from "./context.js";
 import { directName, directServer } from "./direct-server.js";
 import { askApproval } from "./review.js";

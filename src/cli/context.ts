@@ -4,10 +4,10 @@ import { findPlaces, type Places } from "../base/places.js";
 import type { Excerpts } from "../config/excerpt.js";
 import { type ConfigOptions, describeProblem } from "../config/load.js";
 import { Host, type HostOptions } from "../host/host.js";
-import type { Pool } from "../host/pool.js";
 import type { SnapshotOptions } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import { visibleJson, visibleLine } from "../output/visible.js";
+import type { Pool } from "../pool/pool.js";
 import type { Answer, Io, Question } from "./io.js";
 import { dim, Printer, StatusLine, yellow } from "./render/printer.js";
 

@@ -1,8 +1,8 @@
 import { isMachine } from "../auth/account.js";
 import { HostError } from "../base/errors.js";
 import type { Host } from "../host/host.js";
-import { logIn, oauthLaunch } from "../host/login.js";
-import type { LoginReport } from "../host/login-report.js";
+import { oauthLaunch } from "../login/log-in.js";
+import type { LoginReport } from "../login/report.js";
 import { visibleLine } from "../output/visible.js";
 import { openBrowser } from "./browser.js";
 import type { Context } from "./context.js";
@@ -34,7 +34,7 @@ export async function runLogin(context: Context, host: Host, name: string, flags
   }
   const { onStdinLine } = io;
   return status.pausedFor(() =>
-    logIn(host, name, {
+    host.logIn(name, {
       device: flags.device,
       signal: io.signal,
       onWire: context.flags.verbose ? (line) => context.printWire(name, line) : undefined,

@@ -1,8 +1,8 @@
 import { HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { launchKey } from "../connect/launch.js";
-import type { Pool } from "../host/pool.js";
 import { Snapshot, type SnapshotOptions } from "../host/snapshot.js";
+import type { Pool } from "../pool/pool.js";
 
 interface User {
   places: Places;

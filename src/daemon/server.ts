@@ -7,7 +7,7 @@ import { writeAtomic } from "../base/files.js";
 import type { Places } from "../base/places.js";
 import { buildId } from "../base/version.js";
 import type { Excerpts } from "../config/excerpt.js";
-import { Pool } from "../host/pool.js";
+import { Pool } from "../pool/pool.js";
 import { ADDRESS_VERSION, addressFile, readAddress } from "./address.js";
 import type { Request } from "./client.js";
 import { Keeper } from "./keeper.js";

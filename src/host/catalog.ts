@@ -1,15 +1,15 @@
 import { HostError } from "../base/errors.js";
 import { nearest } from "../base/suggest.js";
 import { shellWord } from "../base/words.js";
-import type { CustomTool } from "../catalog/custom/definition.js";
 import { assignIds, type CatalogTool, plainId, sanitize, suffixedId } from "../catalog/ids.js";
 import { type Hold, holdOn, portable } from "../catalog/lock-file.js";
 import type { ServerEntry } from "../config/model.js";
+import type { CustomTool } from "../custom/definition.js";
 import type { Verdict } from "../permission/evaluate.js";
-import type { ServerLink } from "./link.js";
+import type { ServerLink } from "../pool/link.js";
+import type { ServerTools } from "../pool/tool-cache.js";
+import type { Verdicts } from "../routing/verdicts.js";
 import type { Snapshot } from "./snapshot.js";
-import type { ServerTools } from "./tool-cache.js";
-import type { Verdicts } from "./verdicts.js";
 
 export interface Listed {
   entry: ServerEntry;

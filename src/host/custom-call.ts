@@ -4,9 +4,9 @@ import { withBigInts } from "../base/bigints.js";
 import { cancelled, HostError, messageOf } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
-import { type CustomContext, type CustomTool, resultOf } from "../catalog/custom/definition.js";
 import { CallClock } from "../connect/call-clock.js";
 import { timeoutsOf } from "../connect/launch.js";
+import { type CustomContext, type CustomTool, resultOf } from "../custom/definition.js";
 import { type CallControls, enforce } from "./consent.js";
 import type { Host } from "./host.js";
 

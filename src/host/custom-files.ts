@@ -1,9 +1,9 @@
 import { HostError, messageOf } from "../base/errors.js";
 import { shortPath } from "../base/places.js";
 import { within } from "../base/waiting.js";
-import type { CustomTool } from "../catalog/custom/definition.js";
-import type { ToolFile } from "../catalog/custom/files.js";
 import { couldBegin, sanitize } from "../catalog/ids.js";
+import type { CustomTool } from "../custom/definition.js";
+import type { ToolFile } from "../custom/files.js";
 import type { Snapshot } from "./snapshot.js";
 
 export interface FileFailure {
@@ -65,7 +65,7 @@ export class CustomFiles {
       return { file, name, status: "pending_approval", error };
     }
     try {
-      const { loadToolFile } = await import("../catalog/custom/load.js");
+      const { loadToolFile } = await import("../custom/load.js");
       options.beforeToolFile?.();
       const limit = options.timeoutMs ?? config.settings.timeout?.startup ?? 30_000;
       return await within(limit, loadToolFile(file, code, places, options.onToolLog), () => {

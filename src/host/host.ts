@@ -2,19 +2,21 @@ import { EventEmitter } from "node:events";
 import { asHostError, cancelled, HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { nearest } from "../base/suggest.js";
-import type { CustomTool } from "../catalog/custom/definition.js";
 import { couldBegin, sanitize } from "../catalog/ids.js";
 import type { ServerEntry } from "../config/model.js";
 import type { Connection, ListKind } from "../connect/connection.js";
 import { type Launch, launchKey } from "../connect/launch.js";
+import type { CustomTool } from "../custom/definition.js";
+import type { LogInOptions } from "../login/log-in.js";
+import type { LoginReport } from "../login/report.js";
+import type { Occasion, ServerLink } from "../pool/link.js";
+import { Pool, type PoolOptions } from "../pool/pool.js";
+import { Verdicts } from "../routing/verdicts.js";
 import type { Approvable } from "../trust/approvals.js";
 import { Catalog, type HostTool, isVisible } from "./catalog.js";
 import { CustomFiles, type CustomTools } from "./custom-files.js";
-import type { Occasion, ServerLink } from "./link.js";
-import { Pool, type PoolOptions } from "./pool.js";
 import { Snapshot, type SnapshotOptions } from "./snapshot.js";
 import { type ServerState, type Unavailable, unavailable } from "./status.js";
-import { Verdicts } from "./verdicts.js";
 
 export interface HostOptions extends SnapshotOptions, PoolOptions {
   /** Connections that outlive this host. Without it, the host has its own. */
@@ -189,6 +191,13 @@ export class Host extends EventEmitter<{ listChanged: [server: string, kind: Lis
   /** How the server was last started, if it has been since the config was read. */
   launchOf(name: string): Launch | undefined {
     return this.view.links.get(name)?.link.launch;
+  }
+
+  /** Logs in afresh. The next request uses the new token. */
+  async logIn(name: string, options: LogInOptions): Promise<LoginReport> {
+    const { logIn } = await import("../login/log-in.js");
+    const { launch } = this.link(this.snapshot.entry(name));
+    return logIn(launch, { places: this.snapshot.places, redactor: this.pool.redactor }, options);
   }
 
   async close(): Promise<void> {

@@ -1,12 +1,13 @@
 import { HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
-import { findToolFiles, type ToolFile, type ToolFiles } from "../catalog/custom/files.js";
 import { type LockedServer, type LockedServers, lockPathBeside, lockPathOf, readLock } from "../catalog/lock-file.js";
 import { assertUsable, type ConfigOptions, describeProblem, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
 import { type Launch, prepareLaunch } from "../connect/launch.js";
+import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
 import { Policy } from "../permission/policy.js";
+import type { ConfigView } from "../routing/config-view.js";
 import { admit } from "../trust/admit.js";
 import { type Approvable, Approvals } from "../trust/approvals.js";
 import { fileItem, folderItem, rulesItem, serverItem } from "../trust/items.js";
@@ -25,10 +26,9 @@ export interface SnapshotOptions extends ConfigOptions {
 }
 
 /** The config, approvals, policy and lock files as they stood at one moment. */
-export class Snapshot {
+export class Snapshot implements ConfigView {
   readonly approvals: Approvals;
   readonly policy: Policy;
-  /** The project has rules that only tighten so far. */
   readonly hasUnapprovedRules: boolean;
   private readonly locks = new Map<string, LockedServers | undefined>();
   private foundFiles: ToolFiles | undefined;

@@ -10,8 +10,7 @@ export async function createHost(options: HostOptions = {}): Promise<McpHost> {
   const { configFile, servers, agent, trust, timeoutMs } = options;
   const lifetime = new AbortController();
   const login = async (server: string) => {
-    const { logIn } = await import("../host/login.js");
-    await logIn(host, server, { signal: lifetime.signal, onVisit: (visit) => onLogin?.({ ...visit, server }) });
+    await host.logIn(server, { signal: lifetime.signal, onVisit: (visit) => onLogin?.({ ...visit, server }) });
     return true;
   };
   const host: Host = await Host.open(placesAt(cwd, env), {

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { protectedServer } from "../../fixtures/oauth/protected-server.js";
 import { visit } from "../../fixtures/oauth/visit.js";
-import { logIn } from "../../src/host/login.js";
 import { listen } from "../support/servers.js";
 import { containing, hostWorld, LOGGED_IN } from "./host-world.js";
 
@@ -89,7 +88,7 @@ test("a provider that does not advertise PKCE, or answers as another issuer, is 
 test("configured headers reach the MCP endpoint and no OAuth one", async () => {
   const { box, provider, server, open } = await hostWorld();
   box.userConfig({ mcp: { app: { ...server.entry, headers: { "X-Tenant": "canary" } } } });
-  await logIn(await open(), "app", { onVisit: ({ url }) => visit(url) });
+  await (await open()).logIn("app", { onVisit: ({ url }) => visit(url) });
   const carrying = [...server.requests, ...provider.requests].filter(({ headers }) => headers["x-tenant"]);
   expect(carrying.map(({ url }) => url)).toEqual(["/mcp"]);
 });
@@ -103,7 +102,7 @@ async function behind({ box, server }, handler) {
 }
 
 const logInAndCall = async ({ open, call }) => {
-  await logIn(await open(), "app", { onVisit: ({ url }) => visit(url) });
+  await (await open()).logIn("app", { onVisit: ({ url }) => visit(url) });
   return call();
 };
 
@@ -168,6 +167,6 @@ test("a server that lets anyone open a session shows its challenge to a listing 
       .writeHead(method === "initialize" ? 200 : 400, method === "initialize" ? { "mcp-session-id": "1" } : {})
       .end();
   });
-  expect(await logIn(await world.open(), "app", { onVisit: ({ url }) => visit(url) })).toMatchObject(LOGGED_IN);
+  expect(await (await world.open()).logIn("app", { onVisit: ({ url }) => visit(url) })).toMatchObject(LOGGED_IN);
   expect(front.requests.map(({ method }) => method)).toContain("DELETE");
 });

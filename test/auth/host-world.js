@@ -3,7 +3,6 @@ import { visit } from "../../fixtures/oauth/visit.js";
 import { findPlaces } from "../../src/base/places.js";
 import { CallRoute } from "../../src/host/call.js";
 import { Host } from "../../src/host/host.js";
-import { logIn } from "../../src/host/login.js";
 import { scriptedWorld } from "./world.js";
 
 /** A world that logs in through the host in this process, which is far quicker than the command. */
@@ -25,7 +24,7 @@ export async function hostWorld(options, makeWorld = scriptedWorld) {
       configure(oauth);
       const warnings = [];
       const interaction = { onVisit: ({ url }) => visit(url), onWarning: (text) => warnings.push(text), ...more };
-      return logIn(await open(), "app", interaction).then(
+      return (await open()).logIn("app", interaction).then(
         ({ status }) => ({ status, warnings, query: provider.sent?.("/authorize").at(-1) }),
         (error) => error.toJSON(),
       );

@@ -1,7 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { visit } from "../../fixtures/oauth/visit.js";
 import { CallRoute } from "../../src/host/call.js";
-import { logIn } from "../../src/host/login.js";
 import { containing, hostWorld, LOGGED_IN } from "./host-world.js";
 
 test("the scope is the config's, else the challenge's, else the metadata's, with offline_access if advertised", async () => {
@@ -99,7 +98,7 @@ test("twenty logins at once to different names are all stored", async () => {
   const { box, server, records, open } = await hostWorld();
   const names = Array.from({ length: 20 }, (_, at) => `app${at}`);
   box.userConfig({ mcp: Object.fromEntries(names.map((name) => [name, server.entry])) });
-  await Promise.all(names.map(async (name) => logIn(await open(), name, { onVisit: ({ url }) => visit(url) })));
+  await Promise.all(names.map(async (name) => (await open()).logIn(name, { onVisit: ({ url }) => visit(url) })));
   expect(
     records()
       .map(({ name }) => name)

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseExact } from "../../src/base/exact-json.js";
 import { argumentCheck, mistakesIn } from "../../src/catalog/arguments.js";
-import { resultOf } from "../../src/catalog/custom/definition.js";
+import { resultOf } from "../../src/custom/definition.js";
 import { anyOf, boolean, explosive, integer, list, nothing, object, PET, ref, string, taking } from "./schemas.js";
 
 const mistakes = (schema, json) => mistakesIn(parseExact(`{"x":${json}}`), taking(schema));

@@ -6,7 +6,7 @@ import { readHostFiles } from "../../src/config/dialects/read.js";
 import { mergeServers } from "../../src/config/merge.js";
 import { emptyLayer } from "../../src/config/model.js";
 import { Snapshot } from "../../src/host/snapshot.js";
-import { Verdicts } from "../../src/host/verdicts.js";
+import { Verdicts } from "../../src/routing/verdicts.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
 import { APP, load, local, placesOf, useFixture } from "./support.js";
 

@@ -8,7 +8,6 @@ import { findPlaces } from "../../src/base/places.ts";
 import { listAll } from "../../src/connect/pages.ts";
 import { CallRoute } from "../../src/host/call.ts";
 import { Host } from "../../src/host/host.ts";
-import { logIn } from "../../src/host/login.ts";
 
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const oauth = {
@@ -46,7 +45,7 @@ async function command(work) {
       await host.close();
       host = await open();
     } else if (error.hint?.startsWith("Run: mcp auth")) {
-      await logIn(host, "suite", { onVisit: async ({ url }) => void (await visit(url)) });
+      await host.logIn("suite", { onVisit: async ({ url }) => void (await visit(url)) });
     } else throw error;
     return command(work);
   }

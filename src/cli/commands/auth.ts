@@ -1,6 +1,6 @@
 import { HostError } from "../../base/errors.js";
-import { storedLogin } from "../../host/login.js";
-import { isUsable } from "../../host/login-report.js";
+import { storedLogin } from "../../login/log-in.js";
+import { isUsable } from "../../login/report.js";
 import { hostFor, openLogins, pickLogin } from "../chosen-server.js";
 import type { Context } from "../context.js";
 import type { Handler } from "../definitions/spec.js";
@@ -10,7 +10,9 @@ import { type LoginFlags, runLogin } from "../run-login.js";
 export const auth: Handler<LoginFlags & { url?: string }> = async (context, [word], flags) => {
   const named = word ?? (flags.url === undefined ? await pickServer(context) : undefined);
   const { host, name } = await hostFor(context, named, flags.url);
-  const before = context.io.isInteractive ? await storedLogin(host, name) : undefined;
+  const before = context.io.isInteractive
+    ? await storedLogin(host.link(host.snapshot.entry(name)).launch, context)
+    : undefined;
   const isKept =
     before !== undefined &&
     isUsable(before) &&

@@ -1,8 +1,8 @@
 import type { LocalLaunch, RemoteLaunch } from "../../connect/launch.js";
-import { debugLocal, localFacts } from "../../host/debug/local.js";
-import { debugRemote, type Greeting, type LoginFacts } from "../../host/debug/remote.js";
-import type { DebugOptions } from "../../host/debug/session.js";
-import type { Step } from "../../host/debug/steps.js";
+import { debugLocal, localFacts } from "../../diagnose/local.js";
+import { debugRemote, type Greeting, type LoginFacts } from "../../diagnose/remote.js";
+import type { DebugOptions } from "../../diagnose/session.js";
+import type { Step } from "../../diagnose/steps.js";
 import { hostFor } from "../chosen-server.js";
 import type { Handler } from "../definitions/spec.js";
 import { loginStatus } from "../render/login.js";

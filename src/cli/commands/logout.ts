@@ -1,7 +1,7 @@
 import { HostError } from "../../base/errors.js";
 import { didYouMean } from "../../base/suggest.js";
 import { shellWord } from "../../base/words.js";
-import type { KnownLogin, Logins } from "../../host/logins.js";
+import type { KnownLogin, Logins } from "../../login/known-logins.js";
 import { openLogins, pickLogin } from "../chosen-server.js";
 import type { Context } from "../context.js";
 import type { Handler } from "../definitions/spec.js";

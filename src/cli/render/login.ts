@@ -1,4 +1,4 @@
-import type { LoginReport } from "../../host/login-report.js";
+import type { LoginReport } from "../../login/report.js";
 import { dim, green, type Part, red, yellow } from "./printer.js";
 
 export function loginStatus({ status, renews }: LoginReport): [icon: Part, ...words: Part[]] {

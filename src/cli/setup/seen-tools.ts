@@ -3,7 +3,7 @@ import { seenFile } from "../../catalog/seen.js";
 import { targetOf } from "../../config/display.js";
 import type { ServerEntry } from "../../config/model.js";
 import type { Snapshot } from "../../host/snapshot.js";
-import { Verdicts } from "../../host/verdicts.js";
+import { Verdicts } from "../../routing/verdicts.js";
 
 export interface SeenTool {
   id: string;

@@ -166,7 +166,7 @@ export class ServerLink {
   private httpAccess(): Promise<HttpAccess> {
     const { launch, services } = this;
     if (launch.type !== "remote") throw new Error("A local server has no HTTP access.");
-    this.access ??= import("./credentials.js").then(({ httpAccess }) =>
+    this.access ??= import("../login/credentials.js").then(({ httpAccess }) =>
       httpAccess(launch, { ...services, onWire: this.wireLog() }),
     );
     return this.access;

@@ -7,14 +7,13 @@ import { LoginStore } from "../auth/store.js";
 import { HostError } from "../base/errors.js";
 import { isObject } from "../base/json.js";
 import { targetOf } from "../config/display.js";
-import { loadConfig } from "../config/load.js";
+import { type ConfigOptions, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
 import { prepareLaunch, type RemoteLaunch } from "../connect/launch.js";
 import { admit } from "../trust/admit.js";
 import { Approvals } from "../trust/approvals.js";
 import type { AccessOptions } from "./credentials.js";
-import { isUsable, type LoginReport, reportOf } from "./login-report.js";
-import type { SnapshotOptions } from "./snapshot.js";
+import { isUsable, type LoginReport, reportOf } from "./report.js";
 
 /** A server that can log in, a stored login, or both. */
 export interface KnownLogin {
@@ -43,7 +42,7 @@ export class Logins {
     private readonly access: AccessOptions,
   ) {}
 
-  static async open(access: AccessOptions, options: SnapshotOptions): Promise<Logins> {
+  static async open(access: AccessOptions, options: ConfigOptions & { trust?: boolean }): Promise<Logins> {
     const { places, redactor } = access;
     const store = new LoginStore(places, (secret) => redactor.add(secret));
     const damage = await store.repair();

@@ -44,6 +44,6 @@ export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, reda
     store: new LoginStore(places, onSecret),
     http,
     onSecret,
-    probe: async (signal) => (await import("./auth-probe.js")).probeChallenge(launch, { http, onSecret }, signal),
+    probe: async (signal) => (await import("./probe.js")).probeChallenge(launch, { http, onSecret }, signal),
   };
 }

@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, parse, resolve } from "node:path";
-import { asHostError, HostError } from "../../base/errors.js";
-import { readText } from "../../base/files.js";
-import { type Places, resolvePath } from "../../base/places.js";
-import type { Layer } from "../../config/model.js";
-import { configFolders } from "../../config/sources.js";
+import { asHostError, HostError } from "../base/errors.js";
+import { readText } from "../base/files.js";
+import { type Places, resolvePath } from "../base/places.js";
+import type { Layer } from "../config/model.js";
+import { configFolders } from "../config/sources.js";
 
 const TOOL_FOLDERS = ["tool", "tools"];
 const TOOL_FILE = /^[^.].*(?<!\.d)\.[jt]s$/;

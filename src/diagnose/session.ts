@@ -1,10 +1,10 @@
-import { count } from "../../base/words.js";
-import type { Channel } from "../../connect/channel.js";
-import type { Connection } from "../../connect/connection.js";
-import type { Launch } from "../../connect/launch.js";
-import { negotiate } from "../../connect/negotiate.js";
-import type { AccessOptions } from "../credentials.js";
-import { listTools } from "../list-tools.js";
+import { count } from "../base/words.js";
+import type { Channel } from "../connect/channel.js";
+import type { Connection } from "../connect/connection.js";
+import type { Launch } from "../connect/launch.js";
+import { negotiate } from "../connect/negotiate.js";
+import type { AccessOptions } from "../login/credentials.js";
+import { listTools } from "../pool/list-tools.js";
 import type { Step, Steps } from "./steps.js";
 
 export interface DebugOptions extends AccessOptions {

@@ -1,4 +1,4 @@
-import { asHostError, type HostError } from "../../base/errors.js";
+import { asHostError, type HostError } from "../base/errors.js";
 
 export interface Step {
   name: string;

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { attach, talkative, textOf } from "../gateway/clients.js";
 import { BIN, isAlive, sandbox } from "../support/sandbox.js";
 import { reference, scripted, tool } from "../support/servers.js";
+import { attach, talkative, textOf } from "./clients.js";
 
 test("a model's loose arguments are converted, and its guesses get the signature", async () => {
   const box = sandbox();

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { scriptedHandler } from "../../fixtures/servers/http.js";
-import { useFixture } from "../config/support.js";
 import { sandbox } from "../support/sandbox.js";
 import { listen, scripted } from "../support/servers.js";
+import { useFixture } from "./support.js";
 
 test.each([
   ["opencode", ["moor", "fallback"], { hidesExit: true }],

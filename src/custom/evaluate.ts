@@ -2,9 +2,9 @@ import { Console } from "node:console";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { createJiti } from "jiti";
-import { makePrivateFolder } from "../../base/files.js";
-import type { JsonObject } from "../../base/json.js";
-import type { Places } from "../../base/places.js";
+import { makePrivateFolder } from "../base/files.js";
+import type { JsonObject } from "../base/json.js";
+import type { Places } from "../base/places.js";
 import { relativeImports } from "./files.js";
 import zod from "./zod.cjs";
 

@@ -1,6 +1,6 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import { parseExact, stringifyExact } from "../../base/exact-json.js";
-import { isObject, type JsonObject } from "../../base/json.js";
+import { parseExact, stringifyExact } from "../base/exact-json.js";
+import { isObject, type JsonObject } from "../base/json.js";
 
 /** What OpenCode gives a tool's `execute`. */
 export interface CustomContext {

@@ -1,11 +1,11 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, join, relative, resolve } from "node:path";
-import { isInside } from "../../base/places.js";
-import { count } from "../../base/words.js";
-import type { Channel } from "../../connect/channel.js";
-import type { LocalLaunch } from "../../connect/launch.js";
-import { openStdio } from "../../connect/stdio/channel.js";
-import { Reaper } from "../../connect/stdio/reaper.js";
+import { isInside } from "../base/places.js";
+import { count } from "../base/words.js";
+import type { Channel } from "../connect/channel.js";
+import type { LocalLaunch } from "../connect/launch.js";
+import { openStdio } from "../connect/stdio/channel.js";
+import { Reaper } from "../connect/stdio/reaper.js";
 import { type DebugOptions, testSession } from "./session.js";
 import { Steps } from "./steps.js";
 

@@ -10,7 +10,7 @@ import { definitionOf, type ServerEntry } from "../config/model.js";
 import { allRules, describeRule } from "../config/rules.js";
 import type { Launch } from "../connect/launch.js";
 import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
-import type { Snapshot } from "./snapshot.js";
+import type { ConfigView } from "./config-view.js";
 
 type Named = Pick<CatalogTool, "id" | "plainId" | "server" | "name">;
 
@@ -23,7 +23,7 @@ export class Verdicts {
   private readonly suffixedPatterns: Set<string>;
   private readonly patternsWithArguments: string[];
 
-  constructor(private readonly snapshot: Snapshot) {
+  constructor(private readonly snapshot: ConfigView) {
     const rules = snapshot.config.layers
       .flatMap((layer) => [layer, ...layer.agents])
       .flatMap(({ rules }) => allRules(rules));

@@ -4,9 +4,8 @@ import { login } from "../auth/login.js";
 import { LoginStore } from "../auth/store.js";
 import { asHostError, HostError } from "../base/errors.js";
 import type { Launch, RemoteLaunch } from "../connect/launch.js";
-import { accountOf, httpClientFor } from "./credentials.js";
-import type { Host } from "./host.js";
-import { type LoginReport, reportOf } from "./login-report.js";
+import { type AccessOptions, accountOf, httpClientFor } from "./credentials.js";
+import { type LoginReport, reportOf } from "./report.js";
 
 export interface LogInOptions extends Interaction {
   /** Use the device flow in place of a redirect. */
@@ -16,30 +15,28 @@ export interface LogInOptions extends Interaction {
 }
 
 /** Logs in to a server afresh, and resolves once the token is saved. The host's next request uses it. */
-export async function logIn(host: Host, name: string, options: LogInOptions): Promise<LoginReport> {
-  const launch = oauthLaunch(host.link(host.snapshot.entry(name)).launch);
-  const { redactor } = host.pool;
-  const access = { places: host.snapshot.places, redactor, onWire: options.onWire };
+export async function logIn(given: Launch, services: AccessOptions, options: LogInOptions): Promise<LoginReport> {
+  const launch = oauthLaunch(given);
+  const { redactor } = services;
+  const access = { ...services, onWire: options.onWire };
   const http = httpClientFor(launch, access);
   try {
     const account = { ...accountOf(launch, http, access), signal: options.signal };
     return reportOf(launch, await login(account, { ...options, mask: (text) => redactor.text(text) }));
   } catch (thrown) {
     const error = asHostError(thrown);
-    throw error.with(redactor.data({ ...error.toJSON(), server: name }));
+    throw error.with(redactor.data({ ...error.toJSON(), server: launch.name }));
   } finally {
     await http.close();
   }
 }
 
 /** It makes no request. */
-export async function storedLogin(host: Host, name: string): Promise<LoginReport> {
-  const launch = oauthLaunch(host.link(host.snapshot.entry(name)).launch);
-  const store = new LoginStore(host.snapshot.places, (secret) => host.pool.redactor.add(secret));
-  return reportOf(
-    launch,
-    await store.read({ name, serverUrl: launch.url, machine: machineId({ settings: launch.oauth || {} }) }),
-  );
+export async function storedLogin(given: Launch, { places, redactor }: AccessOptions): Promise<LoginReport> {
+  const launch = oauthLaunch(given);
+  const { name, url: serverUrl, oauth } = launch;
+  const store = new LoginStore(places, (secret) => redactor.add(secret));
+  return reportOf(launch, await store.read({ name, serverUrl, machine: machineId({ settings: oauth || {} }) }));
 }
 
 /** Throws why a server has no use for a login. */

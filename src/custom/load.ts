@@ -1,8 +1,8 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { HostError } from "../../base/errors.js";
-import { fingerprint, isObject, type JsonObject } from "../../base/json.js";
-import type { Places } from "../../base/places.js";
-import { signatureOf } from "../signature.js";
+import { HostError } from "../base/errors.js";
+import { fingerprint, isObject, type JsonObject } from "../base/json.js";
+import type { Places } from "../base/places.js";
+import { signatureOf } from "../catalog/signature.js";
 import type { CustomTool } from "./definition.js";
 import { evaluate, type Log } from "./evaluate.js";
 import type { ToolFile } from "./files.js";

@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import tls from "node:tls";
-import { cancelled } from "../../base/errors.js";
-import { timedOut } from "../../connect/failures.js";
-import type { RemoteLaunch } from "../../connect/launch.js";
-import { bareHost } from "../../net/addresses.js";
-import { networkFailure } from "../../net/failures.js";
-import { secureContext } from "../../net/tls.js";
+import { cancelled } from "../base/errors.js";
+import { timedOut } from "../connect/failures.js";
+import type { RemoteLaunch } from "../connect/launch.js";
+import { bareHost } from "../net/addresses.js";
+import { networkFailure } from "../net/failures.js";
+import { secureContext } from "../net/tls.js";
 import { type Steps, skipped } from "./steps.js";
 
 /** Opens a bare socket and then TLS on it, since a failed request does not say which of the two took the time. */

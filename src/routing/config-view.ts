@@ -1,0 +1,22 @@
+import type { Places } from "../base/places.js";
+import type { LockedServer } from "../catalog/lock-file.js";
+import type { Config, ServerEntry } from "../config/model.js";
+import type { Launch } from "../connect/launch.js";
+import type { Policy } from "../permission/policy.js";
+import type { Approvals } from "../trust/approvals.js";
+
+/** What routing and requests read of the host's snapshot. */
+export interface ConfigView {
+  readonly places: Places;
+  readonly config: Config;
+  readonly approvals: Approvals;
+  readonly policy: Policy;
+  /** The project has rules that only tighten so far. */
+  readonly hasUnapprovedRules: boolean;
+  /** Throws when there is no such server. */
+  entry(name: string): ServerEntry;
+  /** Throws why the server may not be used. */
+  launch(entry: ServerEntry): Launch;
+  isPending(entry: ServerEntry): boolean;
+  locked(entry: ServerEntry): { path: string; server: LockedServer } | undefined;
+}
