@@ -63,7 +63,9 @@ export class CallRoute {
       const { custom } = tool;
       const judge = async () => {
         const entry = custom ? undefined : host.snapshot.entry(tool.server);
-        const verdict = await host.verdicts.forCall(tool, entry, args, entry && host.link(entry).launch);
+        const verdict = await host.verdicts.forCall(tool, entry, args, entry && host.link(entry).launch, {
+          isDelegated: controls.forModel,
+        });
         onVerdict(tool.id, verdict);
         if (verdict.action === "deny") throw host.verdicts.refusal(tool.id, verdict);
         return verdict;

@@ -5,6 +5,7 @@ import type { ServerEntry } from "../config/model.js";
 import { describeRule } from "../config/rules.js";
 import type { RequestControls } from "../connect/operation.js";
 import type { Verdict } from "../permission/evaluate.js";
+import { nobodyToAsk } from "../routing/refusal.js";
 import type { Approvable } from "../trust/approvals.js";
 import type { Host } from "./host.js";
 
@@ -51,13 +52,7 @@ export async function enforce(host: Host, verdict: Verdict, attempt: Attempt, co
   const reason = host.verdicts.explain(verdict);
   const standing = standingConsent(id, verdict, attempt.identity());
   if (approvals.has(standing)) return;
-  if (!controls.ask) {
-    throw new HostError("denied", `${id} needs your consent (${reason}), and there is nobody to ask.`, {
-      hint: controls.forModel
-        ? 'The user can change that rule to "allow", or use a client that can ask.'
-        : 'Pass --yes, or change that rule to "allow".',
-    });
-  }
+  if (!controls.ask) throw nobodyToAsk(id, verdict, host.snapshot, !controls.forModel);
   const answer = await unlessAborted(controls.ask({ id, arguments: attempt.arguments, reason }), controls.signal);
   if (answer === "always") await approvals.approve([standing]);
   else if (answer !== "once") throw new HostError("denied", `The call to ${id} was rejected.`);

@@ -117,15 +117,7 @@ export class Resources {
     await enforce(this.host, this.verdict(located), { id: `read ${server}`, arguments: { uri }, identity }, controls);
   }
 
-  /** A rule holds for every spelling that a server may reduce the address to. */
   private verdict({ server, uri }: Located) {
-    const decode = (text: string) =>
-      text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
-    const normalize = (text: string) => (URL.canParse(text) ? decode(new URL(text).href) : text);
-    const spellings = new Set([uri, normalize(uri), normalize(decode(uri))]);
-    return this.host.verdicts.forResources(
-      "read",
-      [...spellings].map((spelling) => qualified({ server, uri: spelling })),
-    );
+    return this.host.verdicts.forRead(server, uri);
   }
 }

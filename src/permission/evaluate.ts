@@ -14,6 +14,8 @@ export interface Subject {
   id: string;
   /** The server's name as it is spelt in an id. */
   server?: string;
+  /** A server's tool, by the entry's name and the server's own name for it. */
+  tool?: { server: string; name: string };
   /** The values of one argument, or without a key of all. Absent when asking whether any call could be permitted. */
   candidates?: (key?: string) => Candidate[];
   /** For `read` rules: `mcp:<server>:<uri>`. */

@@ -1,16 +1,16 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { HostError } from "../base/errors.js";
+import type { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
 import { expandHome } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
-import { describePlace } from "../config/load.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
-import { allRules, describeRule } from "../config/rules.js";
+import { allRules } from "../config/rules.js";
 import type { Launch } from "../connect/launch.js";
 import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
 import type { ConfigView } from "./config-view.js";
+import { explainVerdict, refusal } from "./refusal.js";
 
 type Named = Pick<CatalogTool, "id" | "plainId" | "server" | "name">;
 
@@ -33,7 +33,13 @@ export class Verdicts {
 
   /** `deny` here hides the tool: no arguments could earn a call. */
   forTool(tool: Named, entry: ServerEntry | undefined, candidates?: Subject["candidates"]): Verdict {
-    const judge = (id: string) => this.snapshot.policy.verdict({ id, candidates, server: sanitize(tool.server) });
+    const judge = (id: string) =>
+      this.snapshot.policy.verdict({
+        id,
+        candidates,
+        server: sanitize(tool.server),
+        tool: entry && { server: entry.name, name: tool.name },
+      });
     const verdicts = this.idsOf(tool).map(judge);
     // A rule may spell "my.server_*" as the config does. It then guards the tool, though it is no match for the id.
     const asWritten = entry && writtenId(tool) !== tool.plainId ? judge(writtenId(tool)) : undefined;
@@ -46,6 +52,7 @@ export class Verdicts {
     entry: ServerEntry | undefined,
     args: JsonObject,
     launch: Launch | undefined,
+    _options: { isDelegated?: boolean } = {},
   ): Promise<Verdict> {
     const readsArguments = [...this.idsOf(tool), writtenId(tool)].some((id) =>
       this.patternsWithArguments.some((pattern) => matchesWildcard(pattern, id)),
@@ -73,16 +80,24 @@ export class Verdicts {
       .reduce(stricter);
   }
 
-  explain({ action, rule }: Verdict): string {
-    if (!rule) return `no rule matches, so the default is ${action}`;
-    return `${describeRule(rule)} at ${describePlace(rule.origin, this.snapshot.places)}`;
+  /** A rule holds for every spelling that a server may reduce the address to. */
+  forRead(server: string, uri: string, _options: { isDelegated?: boolean } = {}): Verdict {
+    const decode = (text: string) =>
+      text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+    const normalize = (text: string) => (URL.canParse(text) ? decode(new URL(text).href) : text);
+    const spellings = new Set([uri, normalize(uri), normalize(decode(uri))]);
+    return this.forResources(
+      "read",
+      [...spellings].map((spelling) => `mcp:${server}:${spelling}`),
+    );
+  }
+
+  explain(verdict: Verdict): string {
+    return explainVerdict(verdict, this.snapshot);
   }
 
   refusal(id: string, verdict: Verdict): HostError {
-    const mayChange = this.snapshot.hasUnapprovedRules && verdict.rule?.origin.scope !== "project";
-    return new HostError("denied", `${id} is denied by ${this.explain(verdict)}.`, {
-      hint: `To allow it, change that rule.${mayChange ? " The project's own rules can only tighten until you run: mcp trust" : ""}`,
-    });
+    return refusal(id, verdict, this.snapshot);
   }
 
   private idsOf(tool: Named): string[] {
