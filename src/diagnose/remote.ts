@@ -110,9 +110,9 @@ async function testLogin(steps: Steps, account: Account, isWorking: boolean): Pr
     if (!found.metadataUrl && !isRequired) throw nothingToLogInTo();
     assertExpectedIssuer(account, await account.store.read(account), found);
     if (!isMachine(account) && !account.settings.identityProvider) await authorizationEndpoint(account, found);
-    provider = found;
     if (!found.metadataUrl)
       return skipped(`none, so a login tries /authorize, /token and /register. ${NO_METADATA_HINT}`);
+    provider = found;
     return `issuer ${found.issuer}, from ${found.metadataUrl}${found.dpop ? ", with DPoP" : ""}`;
   };
   await steps.run("Metadata", findProvider, isRequired ? onError : "skipped");

@@ -59,6 +59,13 @@ test("it stops at the first failure with its fix, and registers nothing", async 
   expect(provider.sent("/register")).toEqual([]);
 });
 
+test("a server that wants a login and has no metadata is not said to register clients", async () => {
+  const { url } = await listen((request, response) => response.writeHead(request.url === "/mcp" ? 401 : 404).end());
+  const report = await sandbox().json(["debug", "--url", url]);
+  expect(verdicts(report).slice(3)).toEqual(["Metadata skipped", "Registration skipped", "Protocol failed"]);
+  expect(report.json.steps[3].message).toContain('If it takes an API key, add that under "headers"');
+});
+
 test("an open server of either end of the protocol's history is healthy", async () => {
   const box = sandbox();
   const servers = [await listen(await modernHandler()), await listen(await sseHandler())];
