@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { initiateDeviceAuthorization, pollDeviceAuthorizationGrant } from "openid-client";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
@@ -14,6 +15,7 @@ import { NONCE_NEEDED, storedTokens, type TokenRequester, tokenFetch } from "./t
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
+const USUAL_INTERVAL_SECONDS = 5;
 const LONGEST_WAIT_SECONDS = 1800;
 const PASSING_FAILURES = ["unreachable", "timeout", "rate_limited"];
 
@@ -49,15 +51,22 @@ export async function deviceGrant(account: Account, attempt: DeviceAttempt, inte
   const expiry = AbortSignal.timeout(Math.ceil(offer.expires_in * 1000));
   const signal = account.signal ? AbortSignal.any([account.signal, expiry]) : expiry;
   const { fetchFn } = await tokenFetch({ ...account, signal }, client, ["authorization_pending", "slow_down"]);
+  // openid-client's own wait cannot be interrupted, and would keep the process alive after Ctrl-C.
+  const afterInterval: Fetch = async (url, init) => {
+    await sleep((offer.interval ?? USUAL_INTERVAL_SECONDS) * 1000, undefined, { signal });
+    return fetchFn(url, init);
+  };
   const polling = {
     endpoint: client.endpoints.token,
-    fetch: patient(fetchFn, client),
+    fetch: patient(afterInterval, client),
     idTokenAlgorithms: listField(provider.metadata, "id_token_signing_alg_values_supported"),
   };
   try {
-    // openid-client looks at the signal only every five seconds.
     const answer = await throughOpenId(client, polling, (configuration) =>
-      unlessAborted(pollDeviceAuthorizationGrant(configuration, offer, resource, { signal }), signal),
+      unlessAborted(
+        pollDeviceAuthorizationGrant(configuration, { ...offer, interval: 0 }, resource, { signal }),
+        signal,
+      ),
     );
     return storedTokens(answer, client, nowInSeconds());
   } catch (error) {

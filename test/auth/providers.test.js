@@ -140,6 +140,17 @@ test("a denied device login ends in the provider's words", async () => {
   });
 });
 
+test("Ctrl-C ends a device login without waiting for its next poll", async () => {
+  const { provider, begin } = await hostWorld({
+    provider: { metadata: (origin) => ({ device_authorization_endpoint: `${origin}/device` }) },
+  });
+  const offer = { device_code: "made-up-code", user_code: "ABCD", verification_uri: provider.origin, interval: 600 };
+  provider.quirks.intercept = { "/device": () => [200, offer] };
+  const { child, done } = await begin(["app", "--device"]);
+  child.kill("SIGINT");
+  expect((await done).code).toBe(130);
+});
+
 test("a device login outlasts an outage, until its code expires", async () => {
   expect(await deviceLogin([[503, "Down"]], { expires_in: 1.5 })).toMatchObject({
     message: containing("code expired"),
