@@ -13,6 +13,7 @@ const RANKS = [
   ["login"],
   ["pool"],
   ["routing", "diagnose"],
+  ["request"],
   ["host"],
   ["check", "gateway", "daemon", "library"],
   ["cli", "index.ts"],

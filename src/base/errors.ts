@@ -93,3 +93,6 @@ export function asHostError(error: unknown): HostError {
 export function cancelled(): HostError {
   return new HostError("cancelled", "Cancelled.");
 }
+
+/** The daemon cannot do this for a command, and has done nothing yet. The command's own process takes over. */
+export class NeedsOwnProcess extends Error {}

@@ -82,3 +82,13 @@ export function storageError(file: string, cause: unknown): HostError {
     hint: "The file is unchanged. Check the free space and the folder's permissions.",
   });
 }
+
+/** Differs when the file does. Empty when there is none. */
+export function stampOf(path: string): string {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
+  } catch {
+    return "";
+  }
+}

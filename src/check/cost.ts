@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { searchToolDefinitions } from "../catalog/search-tools.js";
-import { type HostTool, isVisible } from "../host/catalog.js";
+import { type HostTool, isVisible } from "../routing/catalog.js";
 
 export const ENCODING = "o200k_base";
 /** The tokenizer is quadratic in the length of one word, so the text goes in pieces. */

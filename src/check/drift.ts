@@ -1,8 +1,8 @@
 import { shortPath } from "../base/places.js";
 import { count } from "../base/words.js";
 import { lockPathOf, readLock } from "../catalog/lock-file.js";
-import type { Listed } from "../host/catalog.js";
 import type { Snapshot } from "../host/snapshot.js";
+import type { Listed } from "../routing/catalog.js";
 import { changesBetween, describeChanges } from "./changes.js";
 import { departed, liveRecord, lockPaths } from "./locks.js";
 import type { Check } from "./result.js";

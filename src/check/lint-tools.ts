@@ -1,7 +1,7 @@
 import { isObject, mapStrings } from "../base/json.js";
 import { follow } from "../catalog/variants.js";
-import type { Listed } from "../host/catalog.js";
 import { hasHiddenCharacters } from "../output/visible.js";
+import type { Listed } from "../routing/catalog.js";
 import type { Check } from "./result.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];

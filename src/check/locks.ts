@@ -12,9 +12,9 @@ import {
   portable,
   readLock,
 } from "../catalog/lock-file.js";
-import type { Listed } from "../host/catalog.js";
 import type { Snapshot } from "../host/snapshot.js";
 import { visibleJson } from "../output/visible.js";
+import type { Listed } from "../routing/catalog.js";
 
 /** Every lock file that this project's config could have. */
 export function lockPaths({ config }: Snapshot): string[] {

@@ -3,10 +3,10 @@ import { figure } from "../base/words.js";
 import { sanitize } from "../catalog/ids.js";
 import { describeProblem } from "../config/load.js";
 import type { Problem } from "../config/model.js";
-import type { HostTool } from "../host/catalog.js";
 import type { Host } from "../host/host.js";
-import type { ServerState } from "../host/status.js";
 import { ruleWarnings } from "../permission/lint.js";
+import type { HostTool } from "../routing/catalog.js";
+import type { ServerState } from "../routing/status.js";
 import { departureChecks } from "./drift.js";
 import { entryWarnings, secretChecks } from "./lint-config.js";
 import { toolWarnings } from "./lint-tools.js";
@@ -29,7 +29,7 @@ export async function runChecks(
 ): Promise<Check[]> {
   const { snapshot, pool } = host;
   const { config } = snapshot;
-  const entries = host.entries(names).filter(({ enabled }) => enabled || names.length > 0);
+  const entries = host.servers.entries(names).filter(({ enabled }) => enabled || names.length > 0);
   const disabled = entries.find(({ enabled }) => !enabled);
   if (disabled) snapshot.launch(disabled);
   if (entries.length === 0 && config.problems.every(({ severity }) => severity !== "skipped")) {
@@ -52,8 +52,8 @@ export async function runChecks(
   const states = results.map(({ state }) => state);
   const { tools } =
     names.length === 0 && states.every(({ status }) => status === "connected")
-      ? await host.tools()
-      : host.catalog(states);
+      ? await host.tools.list()
+      : host.tools.catalog(states);
   const checks = [
     ...results.flatMap(({ state, checks }) => [
       ...checks,
@@ -83,7 +83,7 @@ function problemCheck(problem: Problem, { snapshot }: Host): Check {
 
 function ruleChecks(host: Host, states: ServerState[], tools: HostTool[]): Check[] {
   const listed = states.filter(({ status }) => status === "connected").map(({ entry }) => entry.name);
-  const servers = host.entries().map(({ name }) => name);
+  const servers = host.servers.entries().map(({ name }) => name);
   const known = {
     ids: tools.flatMap(({ id, plainId }) => [id, plainId]),
     unlisted: servers.filter((name) => !listed.includes(name)).map(sanitize),

@@ -8,11 +8,10 @@ import { unlessAborted } from "../base/waiting.js";
 import { count, shorten } from "../base/words.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
 import type { Expectations } from "../config/schema.js";
-import { CallRoute } from "../host/call.js";
-import type { HostTool, Listed } from "../host/catalog.js";
 import type { Host } from "../host/host.js";
-import { type ServerState, unavailable } from "../host/status.js";
 import { textOf } from "../protocol/results.js";
+import type { HostTool, Listed } from "../routing/catalog.js";
+import { type ServerState, unavailable } from "../routing/status.js";
 import { driftCheck } from "./drift.js";
 import type { Check } from "./result.js";
 
@@ -40,7 +39,7 @@ export async function checkServer(
   const ceiling = definitionOf(entry)?.check?.maxLatencyMs;
   const { value: state, retries } = await withRetries(options, async (isRetry) => {
     if (isRetry) host.pool.drop(({ launch }) => launch.name === entry.name);
-    const value = await unlessAborted(host.state(entry.name), signal).catch(() =>
+    const value = await unlessAborted(host.servers.state(entry.name), signal).catch(() =>
       unavailable(entry, asHostError(signal.reason)),
     );
     return {
@@ -73,7 +72,7 @@ async function connectedChecks(
 ): Promise<Check[]> {
   const { entry, link, list } = listed;
   const { tools: wanted, maxLatencyMs, probes = [] } = link.launch.expectations ?? {};
-  const { tools } = host.catalog([listed]);
+  const { tools } = host.tools.catalog([listed]);
   const ms = latencyOf(listed);
   const at = (...path: (string | number)[]) => entry.originOf(["check", ...path]);
   const checks: Check[] = [
@@ -122,8 +121,14 @@ async function runProbe(host: Host, tools: HostTool[], probe: Probe, signal: Abo
   const tool = findTool(tools, probe.tool);
   if (!tool) return verdict(`There is no tool "${probe.tool}".`);
   try {
-    const controls = { signal, skipsValidation: probe.isError };
-    const result = await new CallRoute(host).call(tool.id, probe.arguments ?? {}, controls);
+    const result = await host.send({
+      caller: { kind: "program", id: probe, client: "check" },
+      interaction: {},
+      signal,
+      method: "tools/call",
+      params: { name: tool.id, arguments: probe.arguments ?? {} },
+      skipsValidation: probe.isError,
+    });
     const { structuredContent: structured } = result;
     const text = textOf(result) || (structured === undefined ? "" : stringifyExact(structured));
     const shown = `Got: ${shorten(host.pool.redactor.text(text), 500)}`;

@@ -6,9 +6,8 @@ import { directName, directServer } from "./direct-server.js";
 import { askApproval } from "./review.js";
 
 export async function openLogins(context: Context): Promise<Logins> {
-  const { places, redactor, flags } = context;
-  const onWire = flags.verbose ? (line: string) => context.printWire("oauth", line) : undefined;
-  const logins = await Logins.open({ places, redactor, onWire }, context.snapshotOptions);
+  const { places, redactor } = context;
+  const logins = await Logins.open({ places, redactor, tap: context.tapFor("oauth") }, context.snapshotOptions);
   if (logins.damage) context.warn(logins.damage);
   return logins;
 }

@@ -1,12 +1,14 @@
 import { cancelled, HostError, messageOf, systemCode } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { findPlaces, type Places } from "../base/places.js";
+import type { Tap, Traffic } from "../base/traffic.js";
 import type { Excerpts } from "../config/excerpt.js";
 import { type ConfigOptions, describeProblem } from "../config/load.js";
-import { Host, type HostOptions } from "../host/host.js";
+import { Host, type HostSettings } from "../host/host.js";
 import type { SnapshotOptions } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import { visibleJson, visibleLine } from "../output/visible.js";
+import type { ServerLink } from "../pool/link.js";
 import type { Pool } from "../pool/pool.js";
 import type { Answer, Io, Question } from "./io.js";
 import { dim, Printer, StatusLine, yellow } from "./render/printer.js";
@@ -21,20 +23,19 @@ export interface GlobalFlags {
   verbose?: boolean;
 }
 
-export interface Surroundings {
-  /** The daemon's connections, when the command runs there. */
-  pool?: Pool;
+/** What a command has when it runs in the daemon. */
+export interface DaemonServices {
+  pool: Pool;
   /** What the daemon has skimmed from large config files. */
-  excerpts?: Excerpts;
+  excerpts: Excerpts;
   /** Tells the daemon which config the command reads, and so which servers to keep. */
-  onHost?: (places: Places, options: SnapshotOptions) => void;
-  /** Has the user's own process run this command instead. Nothing may have been done yet. */
-  handBack?: () => void;
-  /** A login needs the user's own terminal and browser, so the daemon hands that command back. */
-  runForUser?: (argv: string[]) => Promise<number>;
+  onHost(places: Places, options: SnapshotOptions): void;
+  /** A login needs the user's own terminal and browser, so the user's own process runs that command. */
+  runForUser(argv: string[]): Promise<number>;
 }
 
-const LONGEST_WIRE_LINE = 2000;
+const LONGEST_TRAFFIC_LINE = 2000;
+const ARROWS = { sent: "→ ", received: "← ", http: "" };
 /** Node's timers overflow past this. */
 const LARGEST_NUMBER = 2 ** 31 - 1;
 
@@ -51,9 +52,9 @@ export class Context {
   constructor(
     readonly io: Io,
     readonly flags: GlobalFlags,
-    readonly surroundings: Surroundings,
+    readonly daemon?: DaemonServices,
   ) {
-    this.redactor = surroundings.pool?.redactor ?? new Redactor();
+    this.redactor = daemon?.pool.redactor ?? new Redactor();
     this.status = new StatusLine(io.stderr, this.redactor);
     this.out = new Printer(io.stdout, io.env, this.redactor, this.status);
     this.err = new Printer(io.stderr, io.env, this.redactor, this.status);
@@ -70,7 +71,7 @@ export class Context {
   }
 
   get configOptions(): ConfigOptions {
-    return { configFile: this.flags.config, from: this.flags.from, excerpts: this.surroundings.excerpts };
+    return { configFile: this.flags.config, from: this.flags.from, excerpts: this.daemon?.excerpts };
   }
 
   get snapshotOptions(): SnapshotOptions {
@@ -86,14 +87,15 @@ export class Context {
   }
 
   /** A host that is closed when the command ends. On a terminal it asks for approval at first use. */
-  async openHost({ offersLogin, ...options }: Partial<HostOptions> & { offersLogin?: boolean } = {}): Promise<Host> {
+  async openHost({ offersLogin, ...options }: Partial<HostSettings> & { offersLogin?: boolean } = {}): Promise<Host> {
     const login = async (server: string) => (await import("./offer-login.js")).offerLogin(this, server, host);
     const host: Host = await Host.open(this.places, {
       ...this.snapshotOptions,
       isLongLived: false,
-      pool: this.surroundings.pool,
+      pool: this.daemon?.pool,
       redactor: this.redactor,
-      logsWire: this.flags.verbose,
+      isInDaemon: this.daemon !== undefined,
+      isTapped: this.flags.verbose,
       onToolLog: (text) => this.err.block(text),
       beforeToolFile: () => this.containForeignCode(),
       approve: this.io.isInteractive
@@ -103,12 +105,8 @@ export class Context {
       ...options,
     });
     this.onClose(() => host.close());
-    this.surroundings.onHost?.(this.places, { ...this.snapshotOptions, servers: options.servers });
-    if (this.flags.verbose) {
-      const print = (server: string, line: string) => this.printWire(server, line);
-      host.pool.on("wire", print);
-      this.onClose(async () => host.pool.off("wire", print));
-    }
+    this.daemon?.onHost(this.places, { ...this.snapshotOptions, servers: options.servers });
+    if (this.flags.verbose) this.printTraffic(host);
     for (const problem of host.snapshot.config.problems) {
       if (problem.severity === "skipped") this.warn(`Skipped ${describeProblem(problem, this.places)}`);
     }
@@ -153,8 +151,22 @@ export class Context {
     stdout.write("\n");
   }
 
-  printWire(server: string, line: string): void {
-    this.err.line(dim(`[${server}] ${this.redactor.text(line).slice(0, LONGEST_WIRE_LINE)}`));
+  /** Prints traffic under `--verbose`. */
+  tapFor(server: string): Tap | undefined {
+    const print: Tap = ({ kind, text }) =>
+      this.err.line(dim(`[${server}] ${ARROWS[kind]}${this.redactor.text(text).slice(0, LONGEST_TRAFFIC_LINE)}`));
+    return this.flags.verbose ? print : undefined;
+  }
+
+  /** The daemon's connections also carry other commands' traffic, which is not this one's to see. */
+  private printTraffic({ pool, servers }: Host): void {
+    const print = (link: ServerLink, traffic: Traffic) => {
+      const { name } = link.launch;
+      const isOwn = traffic.owner === this || (traffic.owner === "shared" && servers.linkOf(name) === link);
+      if (isOwn || pool !== this.daemon?.pool) this.tapFor(name)?.(traffic);
+    };
+    pool.on("traffic", print);
+    this.onClose(async () => pool.off("traffic", print));
   }
 
   onClose(cleanUp: () => Promise<unknown>): void {

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
-import { asHostError, cancelled, HostError } from "../base/errors.js";
-import { Context, type GlobalFlags, type Surroundings } from "./context.js";
+import { asHostError, cancelled, HostError, NeedsOwnProcess } from "../base/errors.js";
+import { Context, type DaemonServices, type GlobalFlags } from "./context.js";
 import { EXIT_CODES } from "./exit-codes.js";
 import type { Io } from "./io.js";
 import { printError } from "./render/error.js";
@@ -19,10 +19,10 @@ const FOREIGN_FLAG: Record<string, string> = {
 export async function execute(
   io: Io,
   flags: GlobalFlags,
-  surroundings: Surroundings,
+  daemon: DaemonServices | undefined,
   command: (context: Context) => Promise<number | undefined>,
 ): Promise<number> {
-  const context = new Context(io, flags, surroundings);
+  const context = new Context(io, flags, daemon);
   let giveUp = () => {};
   const interrupted = new Promise<never>((_, reject) => {
     giveUp = () => setTimeout(() => reject(cancelled()), WIND_DOWN_MS);
@@ -32,6 +32,7 @@ export async function execute(
   try {
     return (await Promise.race([command(context), interrupted])) ?? 0;
   } catch (thrown) {
+    if (thrown instanceof NeedsOwnProcess) throw thrown;
     return report(context, asHostError(thrown));
   } finally {
     io.signal.removeEventListener("abort", giveUp);
@@ -52,7 +53,7 @@ export function reportUsage(
   const advice = code === "commander.unknownOption" && !text.endsWith("?") && FOREIGN_FLAG[command ?? ""];
   const hint = `${advice ? `${advice}\n` : ""}Run: mcp ${command ? `${command} ` : ""}--help`;
   const error = new HostError("usage", sentence, { hint });
-  return report(new Context(io, { json: ownWords.includes("--json") }, {}), error);
+  return report(new Context(io, { json: ownWords.includes("--json") }), error);
 }
 
 function report(context: Context, error: HostError): number {

@@ -1,8 +1,13 @@
+import { NeedsOwnProcess } from "../base/errors.js";
 import type { Shared } from "../daemon/server.js";
 import type { Wire } from "../daemon/wire.js";
+import type { DaemonServices } from "./context.js";
 import type { Errand, ForwardedCommand, FromDaemon, ToDaemon } from "./forward.js";
 import type { Io } from "./io.js";
 import { runCommandLine } from "./program.js";
+
+/** A command that has stopped reading loses traffic and progress past this, and never its result. */
+const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
 
 /** Runs a client's command inside the daemon, through the very code that a direct run uses. */
 export async function serveForwarded(
@@ -34,17 +39,24 @@ export async function serveForwarded(
   const io: Io = {
     ...command,
     stdout: { ...command.stdout, write: (stdout) => wire.send({ stdout }) },
-    stderr: { ...command.stderr, write: (stderr) => wire.send({ stderr }) },
+    stderr: {
+      ...command.stderr,
+      write: (stderr) => wire.socket.writableLength < MOST_UNREAD_BYTES && wire.send({ stderr }),
+    },
     signal: controller.signal,
     readStdin: () => send({ readStdin: true }),
     ask: (ask) => send({ ask }),
   };
-  const exit = await runCommandLine(command.argv.slice(1), io, {
+  const daemon: DaemonServices = {
     pool,
     excerpts,
     onHost: (places, options) => keeper.note(places, options),
-    handBack: () => wire.send({ decline: true }),
     runForUser: (run) => send({ run }),
-  });
-  wire.send({ exit });
+  };
+  try {
+    wire.send({ exit: await runCommandLine(command.argv.slice(1), io, daemon) });
+  } catch (error) {
+    if (!(error instanceof NeedsOwnProcess)) throw error;
+    wire.send({ decline: true });
+  }
 }

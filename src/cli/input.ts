@@ -1,5 +1,5 @@
 import { fstatSync } from "node:fs";
-import { cancelled, HostError, messageOf, systemCode } from "../base/errors.js";
+import { HostError, messageOf, NeedsOwnProcess, systemCode } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { resolvePath } from "../base/places.js";
 import type { Context } from "./context.js";
@@ -12,12 +12,8 @@ export async function readInput(context: Context, path: string): Promise<string 
   if (path === "-" || path === "/dev/stdin") return readStdin(context);
   const descriptor = DESCRIPTOR.exec(path)?.[1];
   if (descriptor === undefined) return readText(resolvePath(path, context.io.cwd, context.places.home));
-  const { handBack } = context.surroundings;
-  if (handBack) {
-    // The daemon's descriptors are not the user's.
-    handBack();
-    throw cancelled();
-  }
+  // The daemon's descriptors are not the user's.
+  if (context.daemon) throw new NeedsOwnProcess();
   return readDescriptor(Number(descriptor), path).catch(unreadable(path));
 }
 

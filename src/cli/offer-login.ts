@@ -8,7 +8,7 @@ export async function offerLogin(context: Context, server: string, host: Host): 
   if (!context.io.isInteractive || isCi(context)) return false;
   if (!(await context.ask({ kind: "confirm", message: `${server} needs a login. Log in now?`, initial: true })))
     return false;
-  const { runForUser } = context.surroundings;
+  const runForUser = context.daemon?.runForUser;
   if (runForUser) {
     const { servers } = host.snapshot.options;
     const url = servers && String(host.snapshot.entry(server).fields.url);

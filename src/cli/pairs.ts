@@ -1,21 +1,28 @@
 import { HostError } from "../base/errors.js";
 import { parseExact } from "../base/exact-json.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
-import { convertText } from "../catalog/convert.js";
-import { itemOf, shapeOf } from "../catalog/shape.js";
-import { variantsOf } from "../catalog/variants.js";
+import { type ArgumentWords, type Word, withWords } from "../catalog/argument-words.js";
 import type { Context } from "./context.js";
 import { readInput, readStdin } from "./input.js";
 
-/** `text` is typed by the tool's schema; `json` is sent as it is. */
-type Given = { text: string } | { json: unknown };
+export interface CommandArguments {
+  /** From `--args`. */
+  base: JsonObject;
+  words: ArgumentWords;
+}
 
-/** Reads `k=v`, `k:=JSON`, `k:@FILE` and `--args`, before any server starts. The result types them by a schema. */
+/** The arguments, typed by a schema. */
 export async function readArguments(
   context: Context,
   pairs: string[],
-  args: string[] = [],
+  args?: string[],
 ): Promise<(schema: unknown) => JsonObject> {
+  const { base, words } = await readWords(context, pairs, args);
+  return (schema) => withWords(base, words, schema);
+}
+
+/** Reads `k=v`, `k:=JSON`, `k:@FILE` and `--args`, before any server starts. */
+export async function readWords(context: Context, pairs: string[], args: string[] = []): Promise<CommandArguments> {
   let base: JsonObject = {};
   for (const text of args) {
     const object = exactJson(text === "-" ? await readStdin(context) : text, "--args");
@@ -23,7 +30,7 @@ export async function readArguments(
       throw new HostError("usage", "--args needs a JSON object.", { hint: `For example: --args '{"path": "a.txt"}'` });
     base = { ...base, ...object };
   }
-  const byKey = new Map<string, Given[]>();
+  const byKey = new Map<string, Word[]>();
   for (const pair of pairs) {
     const [, key, operator, value = ""] = /^([^=]+?)(:=|:@|=)(.*)$/s.exec(pair) ?? [];
     if (key === undefined) {
@@ -40,24 +47,7 @@ export async function readArguments(
     if (earlier) earlier.push(given);
     else byKey.set(key, [given]);
   }
-  const asGiven = (given: Given | undefined) => (given && "text" in given ? given.text : given?.json);
-  const untyped = { ...base, ...Object.fromEntries([...byKey].map(([key, all]) => [key, asGiven(all[0])])) };
-  return (schema) => {
-    const { properties, others } = shapeOf(schema, schema, untyped);
-    const typed = (given: Given, member: unknown) =>
-      "json" in given ? given.json : convertText(given.text, member, schema);
-    const members = [...byKey].map(([key, all]) => {
-      const member = properties.get(key) ?? others;
-      const [only] = all;
-      return [
-        key,
-        only && all.length === 1
-          ? typed(only, member)
-          : all.map((given, at) => typed(given, itemOf(variantsOf(member, schema), at))),
-      ];
-    });
-    return { ...base, ...Object.fromEntries(members) };
-  };
+  return { base, words: [...byKey] };
 }
 
 async function fileText(context: Context, path: string): Promise<string> {

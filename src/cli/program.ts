@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../base/version.js";
-import type { GlobalFlags, Surroundings } from "./context.js";
+import type { DaemonServices, GlobalFlags } from "./context.js";
 import { commandGroups, globalOptions } from "./definitions/all.js";
 import type { CommandSpec, OptionSpec } from "./definitions/spec.js";
 import type { Io } from "./io.js";
@@ -8,12 +8,12 @@ import type { Io } from "./io.js";
 type Runner = (spec: CommandSpec, command: Command) => Promise<void>;
 
 /** Parses the command line, runs the command and gives its exit code. */
-export async function runCommandLine(argv: string[], io: Io, surroundings: Surroundings = {}): Promise<number> {
+export async function runCommandLine(argv: string[], io: Io, daemon?: DaemonServices): Promise<number> {
   let exitCode = 0;
   const program = buildProgram(io, argv.includes("--json"), async ({ load }, command) => {
     if (!load) return command.help({ error: true });
     const [{ execute }, handler] = await Promise.all([import("./execute.js"), load()]);
-    exitCode = await execute(io, program.opts<GlobalFlags>(), surroundings, (context) =>
+    exitCode = await execute(io, program.opts<GlobalFlags>(), daemon, (context) =>
       handler(context, command.args, command.opts() as never),
     );
   });

@@ -20,7 +20,7 @@ export function isCi({ io }: Context): boolean {
 /** A login with this process's browser, stdin and stderr. */
 export async function runLogin(context: Context, host: Host, name: string, flags: LoginFlags): Promise<LoginReport> {
   const { io, err, status } = context;
-  const { oauth } = oauthLaunch(host.link(host.snapshot.entry(name)).launch);
+  const { oauth } = oauthLaunch(host.servers.launch(name));
   if (isCi(context) && !flags.device && oauth && !isMachine({ settings: oauth })) {
     throw new HostError("needs_auth", "CI is set, so nobody is here to finish a browser login.", {
       server: name,
@@ -37,7 +37,7 @@ export async function runLogin(context: Context, host: Host, name: string, flags
     host.logIn(name, {
       device: flags.device,
       signal: io.signal,
-      onWire: context.flags.verbose ? (line) => context.printWire(name, line) : undefined,
+      tap: context.tapFor(name),
       onWarning: (message) => context.warn(message),
       acceptPaste: onStdinLine?.bind(io),
       async onVisit({ url, userCode }) {

@@ -1,4 +1,5 @@
 import type { HostError } from "../base/errors.js";
+import type { Traffic } from "../base/traffic.js";
 import type { RpcId, RpcMessage } from "../protocol/codec.js";
 
 export interface SendOptions {
@@ -6,11 +7,15 @@ export interface SendOptions {
   signal?: AbortSignal;
   /** Only HTTP has them. */
   headers?: Record<string, string>;
+  owner?: Traffic["owner"];
 }
 
 export interface Receiver {
   /** `cause` is the request in whose reply the message came, where the transport has such a thing. */
   onMessage(message: RpcMessage, cause?: RpcId): void;
+  onSent(text: string, owner: Traffic["owner"]): void;
+  /** Told of the text as it came, before it is handled. `messages` is empty when it could not be read. */
+  onReceived(text: string, messages: RpcMessage[], cause?: RpcId): void;
   onClose(): void;
 }
 
@@ -36,8 +41,4 @@ export interface Channel {
 export interface CloseOptions {
   /** Skips the wait for a clean exit: for a server that never answered. */
   abrupt?: boolean;
-  /** It was only listed, and not on its first run, so once it is idle it has nothing left to save. */
-  isUntouched?: boolean;
 }
-
-export type WireLog = (line: string) => void;

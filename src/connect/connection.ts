@@ -3,9 +3,10 @@ import type { CallToolResult, LoggingLevel, Tool } from "@modelcontextprotocol/c
 import { HostError } from "../base/errors.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
-import { idKey } from "../protocol/codec.js";
+import { idKey, type RpcCall } from "../protocol/codec.js";
 import { toolResultOf, withoutMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import { Calls } from "./calls.js";
 import type { Channel } from "./channel.js";
 import { CALLING, timedOut, translateFailure } from "./failures.js";
 import type { ServerDescription } from "./handshake.js";
@@ -33,11 +34,9 @@ const NOT_UNDERSTOOD = [400, 404, 405];
 
 /** A negotiated session with one server. Every failure leaves it as a HostError. */
 export class Connection {
-  /** See `CloseOptions`. Whoever knows that the server has run before sets it, and any call clears it. */
-  isUntouched = false;
   readonly events = new EventEmitter<{ resourceUpdated: [uri: string]; closed: [] }>().setMaxListeners(0);
   private readonly operations = new Set<Operation>();
-  private readonly calls = new Map<string, Operation>();
+  private readonly calls = new Calls();
   private readonly acknowledgements = new Map<string, () => void>();
   private lastProgressToken = 0;
   private isOutdated = false;
@@ -55,6 +54,7 @@ export class Connection {
     rpc.handlers = {
       onRequest: (method, params, cause) => this.onRequest(method, params, cause),
       onNotification: (method, params, cause) => this.onNotification(method, params, cause),
+      ownerOf: (call) => this.ownerOf(call),
       onClose: () => this.events.emit("closed"),
     };
   }
@@ -79,10 +79,9 @@ export class Connection {
   }
 
   /** Opens a 2026-07-28 subscription, and resolves once the server has acknowledged it. */
-  async listen(notifications: JsonObject): Promise<Subscription> {
+  async listen(notifications: JsonObject, catalog = this.launch.timeouts.catalog): Promise<Subscription> {
     const controller = new AbortController();
     const operation = new Operation(this.rpc, this.launch, true, { signal: controller.signal }, undefined);
-    const { catalog } = this.launch.timeouts;
     let [key, acknowledge] = ["", () => {}];
     const acknowledged = new Promise<void>((resolve) => {
       acknowledge = resolve;
@@ -155,7 +154,7 @@ export class Connection {
   }
 
   close(): Promise<void> {
-    this.closing ??= this.rpc.finished().then(() => this.channel.close({ isUntouched: this.isUntouched }));
+    this.closing ??= this.rpc.finished().then(() => this.channel.close());
     return this.closing;
   }
 
@@ -169,18 +168,17 @@ export class Connection {
     const operation = new Operation(this.rpc, this.launch, this.isModern, controls, token);
     const { signal } = operation;
     this.operations.add(operation);
-    if (token !== undefined) {
-      this.calls.set(idKey(token), operation);
-      this.isUntouched = false;
-    }
+    if (token !== undefined) this.calls.add(operation);
     try {
       signal.throwIfAborted();
-      return await work(operation);
+      const result = await work(operation);
+      if (operation.stopping) throw operation.stopping;
+      return result;
     } catch (thrown) {
-      throw translateFailure(signal.aborted ? signal.reason : thrown, phase, this.channel);
+      throw translateFailure(operation.stopping ?? thrown, phase, this.channel);
     } finally {
       operation.end();
-      this.calls.delete(idKey(token));
+      this.calls.remove(operation);
       this.operations.delete(operation);
       if (this.operations.size === 0) this.onIdle?.();
     }
@@ -192,17 +190,14 @@ export class Connection {
   }
 
   private async elicit(params: JsonObject, cause: Operation | undefined): Promise<JsonObject> {
-    const related = isObject(params._meta) ? params._meta[META.relatedTask] : undefined;
-    const calls = [...this.calls.values()];
-    const owner = isObject(related) ? calls.find(({ taskId }) => taskId === related.taskId) : cause;
-    const asked = owner ?? (isObject(related) ? undefined : this.likelyCause());
+    const related = relatedTask(params);
     const question = { method: ELICIT, params: withoutMeta(params, META.relatedTask) };
     // A question that names no call may be holding up any of them.
-    const answering = (owner ? [] : calls).reduce(
+    const answering = (related || cause ? [] : this.calls.all).reduce(
       (answer, operation) => operation.waitFor(answer),
-      asked?.answer(question) ?? Promise.resolve<JsonObject>(UNANSWERED),
+      this.askedOf(params, cause)?.answerRequest(question) ?? Promise.resolve<JsonObject>(UNANSWERED),
     );
-    return { ...(await answering), ...(isObject(related) && { _meta: { [META.relatedTask]: related } }) };
+    return { ...(await answering), ...(related && { _meta: { [META.relatedTask]: related } }) };
   }
 
   private onNotification(method: string, params: JsonObject, cause: Operation | undefined): void {
@@ -212,7 +207,7 @@ export class Connection {
     else if (method === "notifications/message") {
       const level = LOG_LEVELS.find((known) => known === params.level) ?? "info";
       const logger = typeof params.logger === "string" ? params.logger : undefined;
-      (cause ?? this.likelyCause())?.controls.onLog?.({ level, logger, data: params.data ?? null });
+      this.askedOf(params, cause)?.controls.onLog?.({ level, logger, data: params.data ?? null });
     } else if (method === "notifications/resources/updated" && typeof params.uri === "string")
       this.events.emit("resourceUpdated", params.uri);
     else if (method === "notifications/subscriptions/acknowledged" && isObject(params._meta))
@@ -221,7 +216,7 @@ export class Connection {
   }
 
   private onProgress({ progressToken, progress, total, message }: JsonObject): void {
-    const operation = this.calls.get(idKey(progressToken));
+    const operation = this.calls.byProgressToken(progressToken);
     if (!operation) return;
     operation.hasProgress = true;
     operation.clock?.progress();
@@ -232,12 +227,23 @@ export class Connection {
     });
   }
 
-  /** A message that names no call is passed on only when there is one person that it could be for. */
-  private likelyCause(): Operation | undefined {
-    const calls = [...this.calls.values()];
-    const callers = new Set(calls.map(({ controls }) => controls.caller ?? controls.elicit));
-    return callers.size === 1 ? calls.at(-1) : undefined;
+  private ownerOf({ method, params = {} }: RpcCall): object | undefined {
+    const isProgress = method === "notifications/progress";
+    return (isProgress ? this.calls.byProgressToken(params.progressToken) : this.askedOf(params))?.controls.caller;
   }
+
+  /** The call that a question or a log message belongs to, if that can be told. */
+  private askedOf(params: JsonObject, cause?: Operation): Operation | undefined {
+    const related = relatedTask(params);
+    return related
+      ? this.calls.all.find(({ taskId }) => taskId === related.taskId)
+      : (cause ?? this.calls.likelyCause());
+  }
+}
+
+function relatedTask({ _meta }: JsonObject): JsonObject | undefined {
+  const related = isObject(_meta) ? _meta[META.relatedTask] : undefined;
+  return isObject(related) ? related : undefined;
 }
 
 /** A result without a type is complete. */

@@ -1,4 +1,5 @@
 import { HostError } from "../base/errors.js";
+import type { Tap } from "../base/traffic.js";
 import { unlessAborted, within } from "../base/waiting.js";
 import { LEGACY_PROTOCOLS, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { clientCapabilities, leastCapabilities } from "./capabilities.js";
@@ -20,6 +21,9 @@ const ABOUT_ACCESS = ["needs_auth", "needs_client_registration", "key_refused", 
 
 export interface NegotiationOptions {
   launch: Launch;
+  /** The time limit. A more patient caller may raise it meanwhile. */
+  limit: { ms: number };
+  tap?: Tap;
   open(kind: Channel["kind"]): Promise<Channel>;
   lastEra: "legacy" | "modern" | undefined;
   events: ConnectionEvents;
@@ -30,12 +34,13 @@ export interface NegotiationOptions {
 export async function negotiate(options: NegotiationOptions): Promise<Connection> {
   const { launch, open } = options;
   const channel = await open(launch.type === "local" ? "stdio" : launch.transport === "sse" ? "sse" : "http");
-  return new Negotiation(options, new RpcClient(channel)).run();
+  return new Negotiation(options, new RpcClient(channel, options.tap)).run();
 }
 
 class Negotiation {
   private readonly launch: Launch;
-  private deadline: number;
+  /** Moved on by each wait for a probe that got no answer. */
+  private startedAt = Date.now();
   /** The last probe's answer, also one that came after we had stopped waiting. */
   private discovery: Discovery | undefined;
 
@@ -44,7 +49,6 @@ class Negotiation {
     private rpc: RpcClient<Operation>,
   ) {
     this.launch = options.launch;
-    this.deadline = Date.now() + this.launch.timeouts.startup;
   }
 
   async run(): Promise<Connection> {
@@ -58,9 +62,9 @@ class Negotiation {
   }
 
   private async modernOnly(): Promise<Connection> {
-    const outcome = await this.probe(this.launch.timeouts.startup);
+    const outcome = await unlessAborted(this.inTime(discover(this.rpc, this.launch)), this.options.signal);
+    this.discovery = outcome;
     if (outcome.kind === "modern") return this.connect(outcome.server);
-    if (outcome.kind === "silent") this.expire();
     if (outcome.kind === "failed") throw outcome.error;
     const hint = 'Remove "protocol" from its entry, so that the version is negotiated.';
     const refusal = new HostError("protocol", `The server does not speak ${MODERN_PROTOCOL}.`, { hint });
@@ -129,7 +133,7 @@ class Negotiation {
   }
 
   private async probe(waitMs: number): Promise<Discovery> {
-    const wait = Math.min(waitMs, this.launch.timeouts.startup);
+    const wait = Math.min(waitMs, this.options.limit.ms);
     const asking = discover(this.rpc, this.launch).then((outcome) => {
       this.discovery = outcome;
       return outcome;
@@ -138,7 +142,7 @@ class Negotiation {
       within(wait, asking, (): Discovery => ({ kind: "silent" })),
       this.options.signal,
     );
-    if (outcome.kind === "silent") this.deadline += wait;
+    if (outcome.kind === "silent") this.startedAt += wait;
     return outcome;
   }
 
@@ -151,10 +155,12 @@ class Negotiation {
       await rpc.notify("notifications/initialized");
       return connection;
     });
-    return unlessAborted(
-      within(this.remaining(), opening, () => this.expire()),
-      this.options.signal,
-    );
+    return unlessAborted(this.inTime(opening), this.options.signal);
+  }
+
+  private async inTime<T>(work: Promise<T>): Promise<T> {
+    const { ms } = this.options.limit;
+    return within(this.remaining(), work, () => (this.options.limit.ms > ms ? this.inTime(work) : this.expire()));
   }
 
   private connect(server: Connection["server"]): Connection {
@@ -165,15 +171,15 @@ class Negotiation {
 
   private async reopen(kind = this.rpc.channel.kind): Promise<void> {
     await this.rpc.channel.close({ abrupt: true });
-    this.rpc = new RpcClient(await this.options.open(kind));
+    this.rpc = new RpcClient(await this.options.open(kind), this.options.tap);
   }
 
   private remaining(): number {
-    return Math.max(1, this.deadline - Date.now());
+    return Math.max(1, this.startedAt + this.options.limit.ms - Date.now());
   }
 
   private expire(): never {
-    throw timedOut("no answer within", this.launch.timeouts.startup, "startup");
+    throw timedOut("no answer within", this.options.limit.ms, "startup");
   }
 
   private translate(thrown: unknown): HostError {

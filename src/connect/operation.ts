@@ -9,16 +9,21 @@ import { isTooDeep } from "../protocol/codec.js";
 import { META, MODERN_PROTOCOL } from "../protocol/revisions.js";
 import { CallClock } from "./call-clock.js";
 import { clientCapabilities, envelope } from "./capabilities.js";
+import { RpcError } from "./failures.js";
 import type { Launch } from "./launch.js";
-import { answerQuestion, type Question, type Respondent } from "./questions.js";
+import { answerQuestion, type Question, type Respondent, UNANSWERED } from "./questions.js";
 import type { RpcClient, RpcOptions } from "./rpc-client.js";
 
 export interface RequestControls extends Respondent {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
   onLog?: (message: LoggingMessageNotificationParams) => void;
-  /** Equal for requests that one person made. It is `elicit` unless given. */
-  caller?: unknown;
+  /** The same object for every request whose questions one person answers. */
+  caller?: object;
+  /** The caller's own `_meta`. */
+  meta?: JsonObject;
+  /** Without them, those of whoever started the server apply. */
+  timeouts?: Launch["timeouts"];
 }
 
 /** The wait before asking again a server that wanted no input, only time. */
@@ -28,6 +33,7 @@ const QUICK_ROUNDS = 100;
 const ENDLESS_PAUSE_MS = 100;
 /** A server that gets no answer this often in a row is not going to do without one. */
 const MOST_UNANSWERED_ROUNDS = 3;
+const WIND_DOWN_MS = 500;
 
 /** One caller's request, with every message that it takes: further rounds, polls and the server's questions. */
 export class Operation {
@@ -40,7 +46,15 @@ export class Operation {
   private readonly controller = new AbortController();
   /** Its reason is a HostError. */
   readonly signal = this.controller.signal;
-  private readonly cancel = () => this.controller.abort(cancelled());
+  readonly timeouts: Launch["timeouts"];
+  /** It ended before its answer, so the server may still be working on it. */
+  isAbandoned = false;
+  /** Tells the server that an open question of its own will get no answer. */
+  private readonly withdrawals = new Set<() => void>();
+  /** Why it is being stopped. */
+  stopping: HostError | undefined;
+  private lastWait: NodeJS.Timeout | undefined;
+  private readonly cancel = () => this.stop(cancelled());
 
   /** `progressToken` is given for a call. */
   constructor(
@@ -50,21 +64,30 @@ export class Operation {
     readonly controls: RequestControls,
     readonly progressToken: number | undefined,
   ) {
-    if (progressToken !== undefined) this.clock = new CallClock(launch.timeouts, (why) => this.controller.abort(why));
+    this.timeouts = controls.timeouts ?? launch.timeouts;
+    if (progressToken !== undefined) this.clock = new CallClock(this.timeouts, (why) => this.stop(why));
     if (controls.signal?.aborted) this.cancel();
     controls.signal?.addEventListener("abort", this.cancel);
   }
 
   /** One request and its answer. */
   async send(method: string, params: JsonObject, options: RpcOptions<Operation> = {}): Promise<unknown> {
-    const { relay, onLog } = this.controls;
+    const { relay, onLog, meta, caller: owner } = this.controls;
     const _meta = {
+      ...meta,
       ...(isObject(params._meta) && params._meta),
       ...(this.isModern && envelope(clientCapabilities(this.launch, MODERN_PROTOCOL, relay))),
       ...(this.isModern && onLog && { [META.logLevel]: "debug" }),
     };
     const sent = Object.keys(_meta).length > 0 ? { ...params, _meta } : params;
-    const result = await this.rpc.request(method, sent, { signal: this.signal, context: this, ...options });
+    const { signal = this.signal } = options;
+    const wasStopped = signal.aborted;
+    const result = await this.rpc
+      .request(method, sent, { ...options, signal, context: this, owner })
+      .catch((error: unknown) => {
+        this.isAbandoned ||= !wasStopped && !(error instanceof RpcError);
+        throw error;
+      });
     // The items of a list are checked one by one, so that a bad one costs only itself.
     if (method.endsWith("/list") || !isTooDeep(result)) return result;
     const message = `Its answer is nested deeper than the limit of ${figure(LIMITS.messageDepth)} levels.`;
@@ -106,6 +129,21 @@ export class Operation {
     return this.waitFor(answerQuestion(question, key, this.controls, this.launch));
   }
 
+  /** A question that an older server put as a request of its own. It is waiting for the answer. */
+  answerRequest(question: Question): Promise<JsonObject> {
+    return new Promise((resolve, reject) => {
+      const withdraw = () => resolve(UNANSWERED);
+      if (this.stopping) return withdraw();
+      this.withdrawals.add(withdraw);
+      // A caller that fails to answer has not refused, unless the question itself was at fault.
+      const onError = (error: unknown) =>
+        error instanceof HostError && error.code === "protocol" ? reject(error) : withdraw();
+      this.answer(question)
+        .then(resolve, onError)
+        .finally(() => this.withdrawals.delete(withdraw));
+    });
+  }
+
   /** A wait that the server asked for is not silence. */
   pause(ms: number): Promise<void> {
     return this.waitFor(sleep(ms, undefined, { signal: this.signal }));
@@ -118,6 +156,21 @@ export class Operation {
 
   end(): void {
     this.clock?.stop();
+    clearTimeout(this.lastWait);
+    for (const withdraw of this.withdrawals) withdraw();
     this.controls.signal?.removeEventListener("abort", this.cancel);
+  }
+
+  /**
+   * A server answers no call that was cancelled, so nobody would know when its questions have ended. One that is
+   * waiting for an answer is therefore told "cancel" first, and given a moment to finish.
+   */
+  private stop(why: HostError): void {
+    if (this.stopping) return;
+    this.stopping = why;
+    const abort = () => this.controller.abort(why);
+    if (this.withdrawals.size === 0 || this.taskId !== undefined) abort();
+    else this.lastWait = setTimeout(abort, WIND_DOWN_MS);
+    for (const withdraw of this.withdrawals) withdraw();
   }
 }

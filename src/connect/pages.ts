@@ -13,9 +13,8 @@ export interface Listing {
   ttlMs: number | undefined;
 }
 
-/** Every page of a list such as `tools/list`, whose items are under `key`, within the catalog timeout. */
-export async function listAll(connection: Connection, method: string, key: string): Promise<Listing> {
-  const { catalog } = connection.launch.timeouts;
+/** Every page of a list such as `tools/list`, whose items are under `key`, within `catalog` ms. */
+export async function listAll(connection: Connection, method: string, key: string, catalog: number): Promise<Listing> {
   const phase = `listing ${key}`;
   const signal = AbortSignal.timeout(catalog);
   const listing: Listing = { items: [], warnings: [], ttlMs: undefined };

@@ -1,5 +1,6 @@
 import { asHostError, cancelled, HostError, messageOf } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
+import type { Tap, Traffic } from "../base/traffic.js";
 import { within } from "../base/waiting.js";
 import { idKey, isTooDeep, type RpcCall, type RpcId, type RpcMessage, type RpcResponse } from "../protocol/codec.js";
 import { META, RPC_CODES } from "../protocol/revisions.js";
@@ -17,6 +18,8 @@ export interface RpcOptions<Context> extends SendOptions {
 export interface RpcHandlers<Context> {
   onRequest(method: string, params: JsonObject, context: Context | undefined): Promise<JsonObject> | undefined;
   onNotification(method: string, params: JsonObject, context: Context | undefined): void;
+  /** The caller that a message about no request of ours is for, if that can be told. */
+  ownerOf(call: RpcCall): object | undefined;
   onClose(): void;
 }
 
@@ -35,12 +38,21 @@ export class RpcClient<Context = unknown> {
   private lastId = 0;
   isClosed = false;
 
-  constructor(readonly channel: Channel) {
-    channel.receiver = { onMessage: (message, cause) => this.receive(message, cause), onClose: () => this.end() };
+  constructor(
+    readonly channel: Channel,
+    tap?: Tap,
+  ) {
+    channel.receiver = {
+      onMessage: (message, cause) => this.receive(message, cause),
+      onSent: (text, owner) => tap?.({ kind: "sent", text, owner }),
+      onReceived: (text, [message, ...others], cause) =>
+        tap?.({ kind: "received", text, owner: others.length === 0 ? this.ownerOf(message, cause) : undefined }),
+      onClose: () => this.end(),
+    };
   }
 
   request(method: string, params: JsonObject, options: RpcOptions<Context> = {}): Promise<unknown> {
-    const { signal, headers } = options;
+    const { signal, headers, owner = "shared" } = options;
     const id = ++this.lastId;
     const reading = this.channel.kind === "stdio" ? undefined : new AbortController();
     let abort = () => {};
@@ -50,20 +62,22 @@ export class RpcClient<Context = unknown> {
       abort = () => {
         if (!this.pending.delete(idKey(id))) return;
         reject(cancelled());
-        this.finishFirst(this.cancel(id, method, params, signal?.reason).finally(() => reading?.abort()));
+        this.finishFirst(this.cancel(id, method, params, options).finally(() => reading?.abort()));
       };
       signal?.addEventListener("abort", abort);
       this.pending.set(idKey(id), { ...options, resolve, reject });
       options.onSent?.(id);
-      this.channel.send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, headers }).catch(reject);
+      this.channel
+        .send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, headers, owner })
+        .catch(reject);
     }).finally(() => {
       this.pending.delete(idKey(id));
       signal?.removeEventListener("abort", abort);
     });
   }
 
-  notify(method: string, params?: JsonObject): Promise<void> {
-    return this.channel.send({ jsonrpc: "2.0", method, params });
+  notify(method: string, params?: JsonObject, owner: Traffic["owner"] = "shared"): Promise<void> {
+    return this.channel.send({ jsonrpc: "2.0", method, params }, { owner });
   }
 
   /** Under 2026-07-28, a server ends a subscription on stdio by cancelling the request that opened it. */
@@ -82,19 +96,33 @@ export class RpcClient<Context = unknown> {
     if (this.unfinished.size > 0) await within(LAST_WORDS_MS, Promise.all(this.unfinished), () => {});
   }
 
-  private async cancel(requestId: number, method: string, { _meta }: JsonObject, why: unknown): Promise<void> {
+  private async cancel(
+    requestId: number,
+    method: string,
+    { _meta }: JsonObject,
+    { signal, owner }: SendOptions,
+  ): Promise<void> {
+    const why: unknown = signal?.reason;
     const { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities } = Object(_meta) as JsonObject;
     // Under 2026-07-28, closing the reply is how an HTTP request is cancelled.
     if (method === "initialize" || (revision && this.channel.kind === "http")) return;
     const envelope = revision && { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities };
     const params = { requestId, reason: why instanceof HostError ? why.message : "Cancelled.", _meta: envelope };
-    await within(LAST_WORDS_MS, this.notify("notifications/cancelled", params), () => {});
+    await within(LAST_WORDS_MS, this.notify("notifications/cancelled", params, owner), () => {});
+  }
+
+  private ownerOf(message: RpcMessage | undefined, cause?: RpcId): Traffic["owner"] {
+    const call = message && "method" in message ? message : undefined;
+    const request = this.pending.get(idKey(cause ?? (call ? undefined : message?.id)));
+    if (request) return request.owner ?? "shared";
+    if (call && /^notifications\/\w+\/list_changed$/.test(call.method)) return "shared";
+    return call && this.handlers?.ownerOf(call);
   }
 
   private receive(message: RpcMessage, cause: RpcId | undefined): void {
     const context = this.pending.get(idKey(cause))?.context;
     if (!("method" in message)) this.settle(message);
-    else if (message.id !== undefined) void this.answer(message, context);
+    else if (message.id !== undefined) void this.answer(message, context, cause);
     else if (!isTooDeep(message.params)) this.handlers?.onNotification(message.method, message.params ?? {}, context);
   }
 
@@ -109,7 +137,12 @@ export class RpcClient<Context = unknown> {
     else pending?.resolve(response.result);
   }
 
-  private async answer({ id, method, params = {} }: RpcCall, context: Context | undefined): Promise<void> {
+  private async answer(
+    { id, method, params = {} }: RpcCall,
+    context: Context | undefined,
+    cause?: RpcId,
+  ): Promise<void> {
+    const owner = this.ownerOf({ jsonrpc: "2.0", method, params }, cause);
     const refusal = (code: number, message: string) => ({ error: { code, message } });
     const outcome = async () => {
       if (isTooDeep(params)) return refusal(RPC_CODES.invalidRequest, "The request is nested too deeply.");
@@ -122,7 +155,7 @@ export class RpcClient<Context = unknown> {
         messageOf(error),
       ),
     );
-    await this.channel.send({ jsonrpc: "2.0", id, ...body }).catch(() => {});
+    await this.channel.send({ jsonrpc: "2.0", id, ...body }, { owner }).catch(() => {});
   }
 
   private end(): void {

@@ -38,7 +38,7 @@ export async function runDaemon<Command, Incoming, Outgoing>(
   options: DaemonOptions<Command, Incoming, Outgoing>,
 ): Promise<void> {
   const { places, idleSeconds, signal } = options;
-  const pool = new Pool({ isLongLived: true, logsWire: true });
+  const pool = new Pool({ isLongLived: true, isTapped: true });
   const keeper = new Keeper(pool, idleSeconds * 1000);
   const excerpts: Excerpts = new Map();
   const ending = new AbortController();

@@ -22,15 +22,15 @@ export function localFacts(launch: LocalLaunch, { places }: Pick<DebugOptions, "
   };
 }
 
-export async function debugLocal(launch: LocalLaunch, { onWire, onStep, signal }: DebugOptions) {
-  const steps = new Steps(onStep);
+export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
+  const steps = new Steps(options.onStep);
   const reaper = new Reaper();
   let channel: Channel | undefined;
   const open = async () => {
-    channel = await openStdio(launch, reaper, onWire);
+    channel = await openStdio(launch, reaper);
     return channel;
   };
-  await testSession(steps, launch, open, signal);
+  await testSession(steps, launch, open, options);
   const { stderr = "", noise = [], noiseLines = 0 } = channel?.diagnostics() ?? {};
   await steps.run("Stdout", () => {
     if (noiseLines === 0) return "only protocol messages";

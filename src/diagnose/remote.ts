@@ -42,7 +42,7 @@ const CLIENT_SOURCES = {
 
 /** It may refresh a login, as any command does, and never begins one or registers a client. */
 export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) {
-  const { signal, onWire } = options;
+  const { signal } = options;
   const access = httpAccess(launch, options);
   const steps = new Steps(options.onStep);
   try {
@@ -73,8 +73,8 @@ export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) 
 
     if (account) await testLogin(steps, account, greeting.ok);
     else await steps.run("Challenge", () => skipped("OAuth is off for this server"));
-    const open = async (kind: Channel["kind"]) => openHttp(kind, launch, access, onWire);
-    await testSession(steps, launch, open, signal);
+    const open = async (kind: Channel["kind"]) => openHttp(kind, launch, access);
+    await testSession(steps, launch, open, options);
     return { ok: !steps.hasFailed, auth: login, http: greeting, steps: steps.done };
   } finally {
     await access.credentials?.settled();

@@ -20,12 +20,20 @@ export async function testSession(
   steps: Steps,
   launch: Launch,
   open: (kind: Channel["kind"]) => Promise<Channel>,
-  signal: AbortSignal,
+  { signal, tap }: DebugOptions,
 ): Promise<void> {
   let connection: Connection | undefined;
   try {
     await steps.run(launch.type === "local" ? "Handshake" : "Protocol", async () => {
-      connection = await negotiate({ launch, open, lastEra: undefined, events: { onListChanged: () => {} }, signal });
+      connection = await negotiate({
+        launch,
+        limit: { ms: launch.timeouts.startup },
+        tap,
+        open,
+        lastEra: undefined,
+        events: { onListChanged: () => {} },
+        signal,
+      });
       const { protocol, label } = connection.server;
       return `${protocol} over ${TRANSPORTS[connection.channel.kind]}${label ? `, with ${label}` : ""}`;
     });
@@ -36,7 +44,7 @@ export async function testSession(
 }
 
 async function describeTools(connection: Connection) {
-  const listing = await listTools(connection);
+  const listing = await listTools(connection, connection.launch.timeouts.catalog);
   const warnings = listing.warnings.slice(0, MOST_WARNINGS);
   const message = [count(listing.tools.length, "tool"), ...warnings].join("\n");
   return warnings.length > 0 ? { verdict: "warning" as const, message } : message;

@@ -1,5 +1,7 @@
 import type { ServerResponse } from "node:http";
+import { finished } from "node:stream";
 import { encode } from "../protocol/codec.js";
+import { Outbox } from "./outbox.js";
 
 const KEEP_ALIVE_MS = 15_000;
 
@@ -13,22 +15,26 @@ export function sendRefusal(response: ServerResponse, status: number, message: s
 
 /** An HTTP response that carries messages as server-sent events. */
 export class EventStream {
+  private readonly outbox: Outbox;
+
   constructor(private readonly response: ServerResponse) {
     const headers = { "content-type": "text/event-stream", "cache-control": "no-cache, no-transform" };
     response.writeHead(200, { ...headers, "x-accel-buffering": "no" }).flushHeaders();
-    const keepAlive = setInterval(() => this.write(": keep-alive\n\n"), KEEP_ALIVE_MS).unref();
-    response.once("close", () => clearInterval(keepAlive));
+    this.outbox = new Outbox(response, (json) => `event: message\ndata: ${json}\n\n`);
+    const keepAlive = () => this.isOpen && response.writableLength === 0 && response.write(": keep-alive\n\n");
+    const timer = setInterval(keepAlive, KEEP_ALIVE_MS).unref();
+    finished(response, () => clearInterval(timer));
+  }
+
+  get isOpen(): boolean {
+    return !this.response.writableEnded && !this.response.destroyed;
   }
 
   send(message: object): void {
-    this.write(`event: message\ndata: ${encode(message)}\n\n`);
+    if (this.isOpen) this.outbox.send(message);
   }
 
   end(): void {
     this.response.end();
-  }
-
-  private write(text: string): void {
-    if (!this.response.writableEnded && !this.response.destroyed) this.response.write(text);
   }
 }

@@ -2,11 +2,10 @@ import { EventEmitter } from "node:events";
 import type { Server } from "@modelcontextprotocol/server";
 import type { ListKind } from "../connect/connection.js";
 import type { Host } from "../host/host.js";
-import { LiveHost } from "../host/live.js";
+import { LiveCatalog } from "../routing/live-catalog.js";
 import { instructionsOf } from "./instructions.js";
 import { Rounds } from "./rounds.js";
-import { type Peer, Session } from "./session.js";
-import { Subscriptions } from "./subscriptions.js";
+import { ClientSession, type Peer } from "./session.js";
 import { GatewayTools } from "./tools.js";
 
 const FIRST_LIST_WAIT_MS = 10_000;
@@ -17,34 +16,36 @@ const ANNOUNCE_MS = 25;
 
 /** One host, shown to any number of clients as one MCP server. */
 export class Gateway extends EventEmitter<{ changed: [kind: ListKind] }> {
-  readonly live: LiveHost;
+  readonly live: LiveCatalog;
   readonly tools: GatewayTools;
-  readonly subscriptions: Subscriptions;
   readonly rounds = new Rounds();
   isClosed = false;
   private readonly announcing = new Set<ListKind>();
   private readonly isSearch: boolean;
 
-  constructor(host: Host, { isSearch }: { isSearch: boolean }) {
+  constructor(
+    readonly host: Host,
+    { isSearch }: { isSearch: boolean },
+  ) {
     super();
     this.setMaxListeners(0);
     this.isSearch = isSearch;
-    this.live = new LiveHost(host, FIRST_LIST_WAIT_MS);
-    this.tools = new GatewayTools(this.live, isSearch);
-    this.subscriptions = new Subscriptions(host);
+    this.live = new LiveCatalog(host, FIRST_LIST_WAIT_MS);
+    this.tools = new GatewayTools(host, this.live, isSearch);
     this.live.on("changed", (kind) => this.announce(kind));
   }
 
   async createServer(peer: Peer): Promise<Server> {
-    if (!peer.isGreeting) return new Session(this, peer, undefined).server;
-    await this.live.started(INSTRUCTIONS_WAIT_MS);
-    return new Session(this, peer, instructionsOf(this.live, this.isSearch)).server;
+    if (peer.isGreeting) await this.live.started(INSTRUCTIONS_WAIT_MS);
+    const instructions = peer.isGreeting ? instructionsOf(this.host, this.live, this.isSearch) : undefined;
+    return new ClientSession(this, peer, instructions).server;
   }
 
   close(): Promise<void> {
     this.isClosed = true;
     this.rounds.close();
-    return this.live.close();
+    this.live.close();
+    return this.host.close();
   }
 
   private announce(kind: ListKind): void {

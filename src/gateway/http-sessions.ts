@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { finished } from "node:stream";
 import type { JSONRPCMessage, RequestId, Transport, TransportSendOptions } from "@modelcontextprotocol/server";
 import { LEGACY_PROTOCOLS, RPC_CODES } from "../protocol/revisions.js";
 import { EventStream, sendRefusal } from "./event-stream.js";
@@ -28,7 +29,8 @@ export class HttpSessions {
     if (id === undefined) {
       if (messages.length !== 1 || !messages.every(isInitialize))
         return refuse(400, "Send initialize first, then its Mcp-Session-Id.");
-      return (await this.open()).post(messages, response);
+      const opened = await this.open();
+      return opened ? opened.post(messages, response) : refuse(503, "Every session is busy. Try again later.");
     }
     const session = this.byId.get(String(id));
     if (!session) return refuse(404, "Session not found.", SESSION_NOT_FOUND);
@@ -47,14 +49,17 @@ export class HttpSessions {
     await Promise.all([...this.byId.values()].map((session) => session.close()));
   }
 
-  private async open(): Promise<SessionTransport> {
+  /** At the limit an idle session makes room, first one that is not listening either. A busy one never does. */
+  private async open(): Promise<SessionTransport | undefined> {
     const session = new SessionTransport();
     session.onclose = () => this.byId.delete(session.sessionId);
     const server = await this.gateway.createServer({ era: "legacy", isGreeting: true, isLasting: true });
     await server.connect(session);
     if (this.byId.size >= MOST_SESSIONS) {
-      const all = [...this.byId.values()];
-      await (all.find((other) => other.isIdle) ?? all[0])?.close();
+      const idle = [...this.byId.values()].filter((other) => other.isIdle);
+      const leaving = idle.find((other) => !other.isListening) ?? idle[0];
+      void (leaving ?? session).close();
+      if (!leaving) return undefined;
     }
     this.byId.set(session.sessionId, session);
     return session;
@@ -79,6 +84,10 @@ class SessionTransport implements Transport {
     return this.replies.size === 0;
   }
 
+  get isListening(): boolean {
+    return this.standalone?.isOpen === true;
+  }
+
   async start(): Promise<void> {}
 
   post(messages: JSONRPCMessage[], response: ServerResponse): void {
@@ -96,7 +105,7 @@ class SessionTransport implements Transport {
         for (const requestId of reply.open)
           this.deliver({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
       };
-      response.once("close", onClose);
+      finished(response, onClose);
     }
     for (const message of messages) this.deliver(message);
   }

@@ -1,22 +1,23 @@
 import { portable } from "../catalog/lock-file.js";
 import { SEARCH_TOOL } from "../catalog/search-tools.js";
-import type { LiveHost } from "../host/live.js";
-import type { ServerState } from "../host/status.js";
+import type { Host } from "../host/host.js";
+import type { LiveCatalog } from "../routing/live-catalog.js";
+import type { ServerState } from "../routing/status.js";
 
 /** The agent's Markdown body, then what each server has to say. */
-export function instructionsOf(live: LiveHost, isSearch: boolean): string | undefined {
-  const { snapshot, pool, verdicts } = live.host;
+export function instructionsOf(host: Host, live: LiveCatalog, isSearch: boolean): string | undefined {
+  const { snapshot, pool, verdicts } = host;
   const withTools = new Set(live.tools.map((tool) => tool.server));
   const states = live.states.filter(({ entry }) => withTools.has(entry.name) || !verdicts.deniesServer(entry.name));
   const sections = states.flatMap((state) => {
-    const text = textOf(state, live)?.trim();
+    const text = textOf(state, host)?.trim();
     return text ? `## ${state.entry.name}\n\n${pool.redactor.knownOnly(text)}` : [];
   });
   const reach = isSearch && withTools.size > 0 && `${SEARCH_TOOL} finds the tools of: ${[...withTools].join(", ")}.`;
   return [snapshot.policy.prompt, reach, ...sections].filter(Boolean).join("\n\n") || undefined;
 }
 
-function textOf(state: ServerState, { host: { snapshot } }: LiveHost): string | undefined {
+function textOf(state: ServerState, { snapshot }: Host): string | undefined {
   if (state.status === "needs_auth") return `Its tools appear once the user has logged in. ${state.error.hint ?? ""}`;
   if (state.status !== "connected") return undefined;
   const { instructions } = state.list;

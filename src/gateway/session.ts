@@ -1,10 +1,9 @@
+import { randomUUID } from "node:crypto";
+import type { EventEmitter } from "node:events";
 import {
-  CLIENT_CAPABILITIES_META_KEY,
-  type CompleteRequestParams,
   type CompleteResult,
   type GetPromptResult,
   isSpecType,
-  LOG_LEVEL_META_KEY,
   type Prompt,
   ProtocolError,
   type ReadResourceResult,
@@ -14,18 +13,18 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { HostError } from "../base/errors.js";
-import { isObject, type JsonObject } from "../base/json.js";
+import { isObject, type JsonObject, stableJson } from "../base/json.js";
 import { clientInfo } from "../connect/capabilities.js";
 import type { ListKind } from "../connect/connection.js";
-import { CALLING } from "../connect/failures.js";
-import type { CallControls } from "../host/consent.js";
-import type { Gathered } from "../host/offerings.js";
-import { MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import type { Host } from "../host/host.js";
+import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import type { FromCaller } from "../request/request.js";
+import type { Gathered } from "../routing/offerings.js";
 import { ownResult, promptResultFor, readResultFor, toolResultFor, validPart } from "./content.js";
-import { controlsOver, directExchange } from "./controls.js";
 import { asProtocolError, asToolError, stopped } from "./failures.js";
-import type { Gateway } from "./gateway.js";
-import type { Exchange } from "./rounds.js";
+import { directExchange, interactionOver } from "./interaction.js";
+import type { Exchange, Rounds } from "./rounds.js";
+import type { GatewayTools } from "./tools.js";
 
 export interface Peer {
   era: "legacy" | "modern";
@@ -35,18 +34,28 @@ export interface Peer {
   isLasting: boolean;
 }
 
-/** One client's MCP requests, turned into host calls. */
-export class Session {
+/** What a session uses of its gateway. */
+interface SessionServices extends EventEmitter<{ changed: [kind: ListKind] }> {
+  readonly host: Host;
+  readonly tools: GatewayTools;
+  readonly rounds: Rounds;
+  readonly isClosed: boolean;
+}
+
+/** One client's MCP requests, turned into the host's. */
+export class ClientSession {
   readonly server: Server;
   private readonly isModern: boolean;
-  private readonly subscribed = new Map<string, () => void>();
+  private readonly subscribed = new Map<string, AbortController>();
+  private readonly name: string | undefined;
 
   constructor(
-    private readonly gateway: Gateway,
+    private readonly gateway: SessionServices,
     { era, isLasting }: Peer,
     instructions: string | undefined,
   ) {
     this.isModern = era === "modern";
+    this.name = isLasting ? randomUUID() : undefined;
     const resources = { listChanged: true, ...(!this.isModern && { subscribe: true }) };
     const capabilities = {
       tools: { listChanged: true },
@@ -64,7 +73,7 @@ export class Session {
     if (isLasting) gateway.on("changed", announce);
     this.server.onclose = () => {
       gateway.off("changed", announce);
-      for (const end of this.subscribed.values()) end();
+      for (const subscription of this.subscribed.values()) subscription.abort();
     };
   }
 
@@ -80,11 +89,11 @@ export class Session {
       const { name, arguments: args = {} } = params as JsonObject;
       if (typeof name !== "string" || !isObject(args))
         throw new ProtocolError(RPC_CODES.invalidParams, 'A call needs a "name", and its "arguments" in an object.');
-      return this.exchange(context, ["tools/call", name, args], async (controls) => {
-        const result = await gateway.tools.call(name, args, controls).catch((error: unknown) => {
+      return this.exchange(context, ["tools/call", name, args], async (from) => {
+        const result = await gateway.tools.call(name, args, from).catch((error: unknown) => {
           const isUnlisted = error instanceof HostError && error.code === "unknown_name" && !gateway.tools.isOwn(name);
           if (isUnlisted) throw error;
-          return asToolError(gateway.isClosed ? stopped() : error, gateway.live.host.pool.redactor, isModern);
+          return asToolError(gateway.isClosed ? stopped() : error, gateway.host.pool.redactor, isModern);
         });
         return toolResultFor(this.revision, result);
       });
@@ -93,7 +102,8 @@ export class Session {
 
   private serveResources(): void {
     const { server, gateway } = this;
-    const { resources } = gateway.live;
+    const { host } = gateway;
+    const { resources } = host;
     server.setRequestHandler("resources/list", async () => ({
       resources: presented<Resource>(await resources.list("resources"), "uri", isSpecType.Resource),
     }));
@@ -104,8 +114,10 @@ export class Session {
       };
     });
     server.setRequestHandler("resources/read", ({ params: { uri } }, context) =>
-      this.exchange(context, ["resources/read", uri], async (controls) => {
-        const result = await resources.read(uri, controls).catch(this.refuse({ uri }));
+      this.exchange(context, ["resources/read", uri], async (from) => {
+        const result = await host
+          .send({ ...from, method: "resources/read", params: { uri } })
+          .catch(this.refuse({ uri }));
         // It passed this user's rules, so no shared cache may hand it to another.
         const scope = (this.isModern || "cacheScope" in result) && { cacheScope: "private" };
         return readResultFor({ ...result, ...scope }) as ReadResourceResult;
@@ -113,10 +125,12 @@ export class Session {
     );
     if (this.isModern) return;
     server.setRequestHandler("resources/subscribe", ({ params: { uri } }, context) =>
-      this.subscribe(uri, this.controls(directExchange(context), context)).catch(this.refuse({ uri })),
+      directExchange(context, (exchange) => this.subscribe(uri, this.from(exchange, context))).catch(
+        this.refuse({ uri }),
+      ),
     );
     server.setRequestHandler("resources/unsubscribe", ({ params: { uri } }) => {
-      this.subscribed.get(uri)?.();
+      this.subscribed.get(uri)?.abort();
       this.subscribed.delete(uri);
       return {};
     });
@@ -124,71 +138,78 @@ export class Session {
 
   private servePrompts(): void {
     const { server } = this;
-    const { prompts } = this.gateway.live;
+    const { host } = this.gateway;
     server.setRequestHandler("prompts/list", async () => ({
-      prompts: presented<Prompt>(await prompts.list(), "name", isSpecType.Prompt),
+      prompts: presented<Prompt>(await host.prompts.list(), "name", isSpecType.Prompt),
     }));
     server.setRequestHandler("prompts/get", ({ params: { name, arguments: args = {} } }, context) =>
       this.exchange(
         context,
         ["prompts/get", name, args],
-        async (controls) => promptResultFor(this.revision, await prompts.get(name, args, controls)) as GetPromptResult,
+        async (from) =>
+          promptResultFor(
+            this.revision,
+            await host.send({ ...from, method: "prompts/get", params: { name, arguments: args } }),
+          ) as GetPromptResult,
       ),
     );
-    server.setRequestHandler("completion/complete", ({ params }, { mcpReq: { signal } }) =>
-      this.complete(params, signal).catch(this.refuse()),
+    server.setRequestHandler("completion/complete", ({ params: { ref, argument, context: known } }, context) =>
+      directExchange(context, async (exchange) => {
+        // A completion comes at each keystroke, and has no room for a question.
+        const from = { ...this.from(exchange, context), interaction: {} };
+        return completionOf(
+          await host.send({ ...from, method: "completion/complete", params: { ref, argument, context: known } }),
+        );
+      }).catch(this.refuse()),
     );
   }
 
-  private async subscribe(uri: string, controls: CallControls): Promise<JsonObject> {
-    const { live, subscriptions } = this.gateway;
-    const located = await live.resources.locate(uri);
-    await live.resources.permit(located, controls);
-    const end = await subscriptions.add(located, () => void this.server.sendResourceUpdated({ uri }).catch(() => {}));
-    this.subscribed.get(uri)?.();
-    this.subscribed.set(uri, end);
-    return {};
-  }
-
-  private async complete(
-    { ref, argument, context }: CompleteRequestParams,
-    signal: AbortSignal,
-  ): Promise<CompleteResult> {
-    const { host, prompts, resources } = this.gateway.live;
-    const owner =
-      ref.type === "ref/prompt"
-        ? await prompts.find(ref.name)
-        : (await resources.list("resourceTemplates")).items.find(({ id }) => id === ref.uri);
-    const none = { completion: { values: [] } };
-    if (!owner) return none;
-    const theirs = ref.type === "ref/prompt" ? { ...ref, name: owner.key } : { ...ref, uri: owner.key };
-    const params = { ref: theirs, argument, context };
-    return host.use(owner.server, async (connection) =>
-      connection.server.capabilities.completions
-        ? completionOf(await connection.send("completion/complete", params, CALLING, { signal, caller: this }))
-        : none,
-    );
+  /** The subscription outlasts its request, and ends with the session, an unsubscribe or a change in the rules. */
+  private async subscribe(uri: string, from: FromCaller): Promise<JsonObject> {
+    const controller = new AbortController();
+    const cancel = () => controller.abort();
+    const onUpdate = () => void this.server.sendResourceUpdated({ uri }).catch(() => {});
+    const own = { signal: controller.signal, interaction: { ...from.interaction, onUpdate } };
+    const earlier = this.subscribed.get(uri);
+    this.subscribed.set(uri, controller);
+    from.signal?.addEventListener("abort", cancel);
+    try {
+      return await this.gateway.host.send({ ...from, ...own, method: "resources/subscribe", params: { uri } });
+    } catch (error) {
+      if (this.subscribed.get(uri) === controller) this.subscribed.delete(uri);
+      throw error;
+    } finally {
+      from.signal?.removeEventListener("abort", cancel);
+      earlier?.abort();
+    }
   }
 
   /** Runs work that may have questions for the client, in the way that the client's era puts them. */
-  private exchange<T>(context: ServerContext, subject: unknown, work: (controls: CallControls) => Promise<T>) {
-    const start = (exchange: Exchange) => work(this.controls(exchange, context)).catch(this.refuse());
-    return this.isModern ? this.gateway.rounds.run(context, subject, start) : start(directExchange(context));
+  private exchange<T>(context: ServerContext, subject: unknown, work: (from: FromCaller) => Promise<T>) {
+    const start = (exchange: Exchange) => work(this.from(exchange, context)).catch(this.refuse());
+    return this.isModern ? this.gateway.rounds.run(context, subject, start) : directExchange(context, start);
   }
 
-  private controls(exchange: Exchange, { mcpReq }: ServerContext): CallControls {
+  private from(exchange: Exchange, { mcpReq }: ServerContext): FromCaller {
     const envelope: JsonObject = { ...mcpReq.envelope };
-    const declared = this.isModern ? envelope[CLIENT_CAPABILITIES_META_KEY] : this.server.getClientCapabilities();
-    return controlsOver(exchange, {
-      caller: this,
+    const declared = this.isModern ? envelope[META.clientCapabilities] : this.server.getClientCapabilities();
+    const interaction = interactionOver(exchange, {
       capabilities: isObject(declared) ? declared : {},
-      wantsLogs: !this.isModern || envelope[LOG_LEVEL_META_KEY] !== undefined,
+      wantsLogs: !this.isModern || envelope[META.logLevel] !== undefined,
     });
+    // The protocol's own keys describe one hop, and are made anew for the next.
+    const meta = Object.entries(mcpReq._meta ?? {}).filter(
+      ([key]) => key !== "progressToken" && !key.startsWith("io.modelcontextprotocol/"),
+    );
+    // Over HTTP, a 2026-07-28 client has no session, and only its name ties its requests together.
+    const client = this.name ?? stableJson(envelope[META.clientInfo] ?? null);
+    const caller = { kind: "model", id: this, client } as const;
+    return { caller, interaction, signal: exchange.signal, meta: Object.fromEntries(meta) };
   }
 
   private refuse(data?: object) {
     return (error: unknown): never => {
-      throw asProtocolError(error, this.gateway.live.host.pool.redactor, data);
+      throw asProtocolError(error, this.gateway.host.pool.redactor, data);
     };
   }
 }

@@ -6,12 +6,14 @@ import { HostError } from "../base/errors.js";
 import { LIMITS, megabytes } from "../base/limits.js";
 import { lineSplitter } from "../base/lines.js";
 import { within } from "../base/waiting.js";
-import { encode } from "../protocol/codec.js";
 import type { Gateway } from "./gateway.js";
 import { readInbound } from "./inbound.js";
+import { Outbox } from "./outbox.js";
 
 /** A script pipes its requests in and closes its end at once. It still gets the answers that come within this time. */
 const LAST_ANSWERS_MS = 10_000;
+/** A client that leaves this much unread gets no new request read until it catches up. */
+const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
 
 /** Serves one client, of either era, until it closes its end. */
 export async function serveOnStreams(gateway: Gateway, input: Readable, output: Writable): Promise<void> {
@@ -23,7 +25,11 @@ export async function serveOnStreams(gateway: Gateway, input: Readable, output: 
     const limit = megabytes(LIMITS.messageBytes);
     const overflow = () => reject(new HostError("limit", `The client sent a message over the limit of ${limit}.`));
     const split = lineSplitter(LIMITS.messageBytes, (line) => transport.receive(line), overflow);
-    input.on("data", split);
+    input.on("data", (chunk: Buffer) => {
+      split(chunk);
+      if (output.writableLength > MOST_UNREAD_BYTES) input.pause();
+    });
+    output.on("drain", () => input.resume());
     // The last line may have no line end.
     once(input, "end").then(() => resolve(split(Buffer.from("\n"))), reject);
   });
@@ -38,7 +44,11 @@ class LineTransport implements Transport {
   private readonly open = new Set<unknown>();
   private onNoneOpen: (() => void) | undefined;
 
-  constructor(private readonly output: Writable) {}
+  private readonly outbox: Outbox;
+
+  constructor(output: Writable) {
+    this.outbox = new Outbox(output, (json) => `${json}\n`);
+  }
 
   async start(): Promise<void> {}
 
@@ -47,7 +57,7 @@ class LineTransport implements Transport {
     if (!text) return;
     const inbound = readInbound(text);
     // Only a request can be answered. Any other line is skipped.
-    if ("refusal" in inbound && inbound.refusal.id !== null) this.write(inbound.refusal);
+    if ("refusal" in inbound && inbound.refusal.id !== null) this.outbox.send(inbound.refusal);
     for (const message of "messages" in inbound ? inbound.messages : []) {
       if ("method" in message) {
         if (message.method === "notifications/cancelled") this.settle(message.params?.requestId);
@@ -58,7 +68,7 @@ class LineTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.write(message);
+    this.outbox.send(message);
     if (!("method" in message)) this.settle(message.id);
   }
 
@@ -71,10 +81,6 @@ class LineTransport implements Transport {
       this.onNoneOpen = resolve;
       if (this.open.size === 0) resolve();
     });
-  }
-
-  private write(message: object): void {
-    if (this.output.writable) this.output.write(`${encode(message)}\n`);
   }
 
   private settle(id: unknown): void {

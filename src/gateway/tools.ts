@@ -8,10 +8,11 @@ import { convertArguments } from "../catalog/convert.js";
 import { SEARCH_TOOL, searchToolDefinitions } from "../catalog/search-tools.js";
 import { shapeOf } from "../catalog/shape.js";
 import { signatureOf } from "../catalog/signature.js";
-import type { HostTool } from "../host/catalog.js";
-import type { CallControls } from "../host/consent.js";
-import type { LiveHost } from "../host/live.js";
+import type { Host } from "../host/host.js";
 import { DEFAULT_MAX_BYTES } from "../output/limit.js";
+import type { FromCaller } from "../request/request.js";
+import type { HostTool } from "../routing/catalog.js";
+import type { LiveCatalog } from "../routing/live-catalog.js";
 import { validPart } from "./content.js";
 
 const MOST_MATCHES = 5;
@@ -26,7 +27,8 @@ export class GatewayTools {
   );
 
   constructor(
-    private readonly live: LiveHost,
+    private readonly host: Host,
+    private readonly live: LiveCatalog,
     private readonly isSearch: boolean,
   ) {}
 
@@ -42,9 +44,11 @@ export class GatewayTools {
     return this.isSearch && this.searchTools.has(name);
   }
 
-  async call(name: string, given: JsonObject, controls: CallControls): Promise<CallToolResult> {
+  async call(name: string, given: JsonObject, from: FromCaller): Promise<CallToolResult> {
+    const send = (id: string, sent: JsonObject) =>
+      this.host.send({ ...from, method: "tools/call", params: { name: id, arguments: sent } });
     const own = this.isSearch ? this.searchTools.get(name) : undefined;
-    if (!own) return this.live.call(name, given, controls);
+    if (!own) return send(name, given);
     const args = convertArguments(given, own.tool.inputSchema);
     own.check(args);
     if (name === SEARCH_TOOL) return this.search(String(args.query));
@@ -53,7 +57,7 @@ export class GatewayTools {
     if (inner !== undefined && Object.keys(beside).length > 0)
       throw new HostError("invalid_arguments", `Put "${Object.keys(beside).join('", "')}" inside "arguments".`);
     const sent = isObject(inner) ? inner : await this.unwrapped(String(id), beside);
-    return this.live.call(String(id), sent, controls).catch((error: unknown) => {
+    return send(String(id), sent).catch((error: unknown) => {
       if (!(error instanceof HostError && error.code === "unknown_name")) throw error;
       throw error.with({ hint: `${error.hint ?? ""}\nTo find a tool, use ${SEARCH_TOOL}.`.trim() });
     });
@@ -69,11 +73,11 @@ export class GatewayTools {
   }
 
   private async search(query: string): Promise<CallToolResult> {
-    const { live } = this;
+    const { host, live } = this;
     const matches = await live.find(query, MOST_MATCHES);
     const down = live.states
       .filter((state) => state.status !== "connected")
-      .filter(({ entry, status }) => status !== "disabled" && !live.host.verdicts.deniesServer(entry.name))
+      .filter(({ entry, status }) => status !== "disabled" && !host.verdicts.deniesServer(entry.name))
       .map(({ entry, status, error }) => ({ server: entry.name, status, fix: error.hint }));
     const rest = {
       ...(matches.length === 0 && { hint: "Nothing matches. Try other words." }),
@@ -81,7 +85,7 @@ export class GatewayTools {
     };
     const size = (part: object) => Buffer.byteLength(stringifyExact(part)) + 1;
     let room =
-      (live.host.snapshot.config.settings.toolOutput?.max_bytes ?? DEFAULT_MAX_BYTES) - size({ tools: [], ...rest });
+      (host.snapshot.config.settings.toolOutput?.max_bytes ?? DEFAULT_MAX_BYTES) - size({ tools: [], ...rest });
     // A schema that does not fit gives way to a signature, so the answer is always whole JSON.
     const tools = matches.flatMap(({ id: name, definition }, at): object[] => {
       const { description = "", inputSchema } = definition;

@@ -1,9 +1,8 @@
-import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HostError } from "../base/errors.js";
+import { stampOf } from "../base/files.js";
 import { describeProblem } from "../config/load.js";
 import { definitionOf } from "../config/model.js";
-import type { Host } from "./host.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** An editor may empty a file before it fills it, and an empty config has no rules. */
@@ -17,7 +16,9 @@ export class ConfigWatch {
   private inUse: string;
   private retryAt = Number.POSITIVE_INFINITY;
 
-  constructor(private readonly host: Host) {
+  constructor(
+    private readonly host: { snapshot: Snapshot; reload(isWanted: (next: Snapshot) => boolean): Promise<void> },
+  ) {
     this.inUse = this.digest(host.snapshot);
   }
 
@@ -74,14 +75,5 @@ function assertNoWorse(current: Snapshot, next: Snapshot): void {
     if (enabled && sound.has(name) && "severity" in definition)
       throw new HostError("config", describeProblem(definition, next.places));
     next.locked(entry);
-  }
-}
-
-export function stampOf(path: string): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
-  } catch {
-    return "";
   }
 }

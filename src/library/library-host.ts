@@ -5,17 +5,17 @@ import { fingerprint } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
 import { readTools } from "../catalog/definitions.js";
 import type { CustomTool } from "../custom/definition.js";
-import type { HostTool } from "../host/catalog.js";
-import type { CallControls } from "../host/consent.js";
 import type { Host } from "../host/host.js";
-import { LiveHost } from "../host/live.js";
-import type { Offered } from "../host/offerings.js";
-import { promptTexts } from "../host/prompts.js";
+import type { FromCaller, Interaction } from "../request/request.js";
+import type { HostTool } from "../routing/catalog.js";
+import { LiveCatalog } from "../routing/live-catalog.js";
+import type { Offered } from "../routing/offerings.js";
+import { promptTexts } from "../routing/prompts.js";
 import type * as Public from "./types.js";
 import { definitionForProgram, fromProgram } from "./values.js";
 
 export class LibraryHost implements Public.McpHost {
-  private readonly live: LiveHost;
+  private readonly live: LiveCatalog;
   private readonly events = new EventEmitter().setMaxListeners(0);
   private closing: Promise<void> | undefined;
 
@@ -26,7 +26,7 @@ export class LibraryHost implements Public.McpHost {
     private readonly lifetime: AbortController,
   ) {
     setMaxListeners(0, lifetime.signal);
-    const live = new LiveHost(host, Number.POSITIVE_INFINITY);
+    const live = new LiveCatalog(host, Number.POSITIVE_INFINITY);
     this.live = live;
     // A listener runs apart from the host's own work, so that one which throws cannot leave that half done.
     const emit = (event: keyof Public.HostEvents, ...args: unknown[]) =>
@@ -40,7 +40,7 @@ export class LibraryHost implements Public.McpHost {
 
   servers({ signal }: Public.Waiting = {}): Promise<Public.ServerStatus[]> {
     return this.during(signal, async () => {
-      const states = await Promise.all(this.host.entries().map(({ name }) => this.host.state(name)));
+      const states = await Promise.all(this.host.servers.entries().map(({ name }) => this.host.servers.state(name)));
       return states.map((state) => ({
         name: state.entry.name,
         status: state.status,
@@ -60,13 +60,15 @@ export class LibraryHost implements Public.McpHost {
   call(id: string, args: Public.Arguments = {}, options: Public.RequestOptions = {}): Promise<Public.ToolResult> {
     return this.during(options.signal, async (signal) => {
       const sent = fromProgram(text("A tool's id", id), args);
-      return withBigInts(await this.live.call(id, sent, this.controls(id, options, signal))) as Public.ToolResult;
+      const params = { name: id, arguments: sent };
+      const result = await this.host.send({ ...this.from(id, options, signal), method: "tools/call", params });
+      return withBigInts(result) as Public.ToolResult;
     });
   }
 
   register(given: Public.ToolDefinition): () => void {
     const { name, description, inputSchema } = given;
-    const { registered } = this.host;
+    const { registered } = this.host.tools;
     const read = readTools([{ name, description, inputSchema }], { mirrorsHeaders: false });
     const [definition] = read.tools;
     if (!definition || typeof given.execute !== "function")
@@ -89,7 +91,7 @@ export class LibraryHost implements Public.McpHost {
 
   resources({ signal }: Public.Waiting = {}): Promise<Public.Resource[]> {
     return this.during(signal, async () => {
-      const { resources } = this.live;
+      const { resources } = this.host;
       const lists = await Promise.all([resources.list("resources"), resources.list("resourceTemplates")]);
       return lists.flatMap(({ items }) => items.map(publicOffering));
     });
@@ -97,19 +99,21 @@ export class LibraryHost implements Public.McpHost {
 
   read(id: string, options: Public.RequestOptions = {}): Promise<{ contents: Public.ResourceContents[] }> {
     return this.during(options.signal, async (signal) => {
-      const result = await this.live.resources.read(text("A resource's id", id), this.controls(id, options, signal));
+      const params = { uri: text("A resource's id", id) };
+      const result = await this.host.send({ ...this.from(id, options, signal), method: "resources/read", params });
       return withBigInts(result) as { contents: Public.ResourceContents[] };
     });
   }
 
   prompts({ signal }: Public.Waiting = {}): Promise<Public.Prompt[]> {
-    return this.during(signal, async () => (await this.live.prompts.list()).items.map(publicOffering));
+    return this.during(signal, async () => (await this.host.prompts.list()).items.map(publicOffering));
   }
 
   prompt(id: string, args: Record<string, string> = {}, options: Public.RequestOptions = {}) {
     return this.during(options.signal, async (signal) => {
       const sent = promptTexts(fromProgram(text("A prompt's id", id), args));
-      const result = await this.live.prompts.get(id, sent, this.controls(id, options, signal));
+      const params = { name: id, arguments: sent };
+      const result = await this.host.send({ ...this.from(id, options, signal), method: "prompts/get", params });
       return withBigInts(result) as Public.PromptResult;
     });
   }
@@ -121,13 +125,14 @@ export class LibraryHost implements Public.McpHost {
   }
 
   reload(): Promise<void> {
-    return this.during(undefined, () => this.live.reload());
+    return this.during(undefined, () => this.host.reloadNow().then(() => this.live.caughtUp));
   }
 
   close(): Promise<void> {
     this.lifetime.abort();
     this.events.removeAllListeners();
-    this.closing ??= this.live.close();
+    this.live.close();
+    this.closing ??= this.host.close();
     return this.closing;
   }
 
@@ -147,18 +152,17 @@ export class LibraryHost implements Public.McpHost {
     }
   }
 
-  private controls(id: string, options: Public.RequestOptions, signal: AbortSignal): CallControls {
+  private from(id: string, options: Public.RequestOptions, signal: AbortSignal): FromCaller {
     const { onPermission = this.options.onPermission, onElicitation = this.options.onElicitation } = options;
-    return {
-      signal,
-      forModel: !options.raw,
+    const interaction: Interaction = {
       onProgress: options.onProgress,
-      caller: onElicitation,
       ask: onPermission && (async (question) => onPermission(withBigInts(question))),
       elicit:
         onElicitation &&
         (async (request) => fromProgram(id, { ...(await onElicitation({ ...definitionForProgram(request), id })) })),
     };
+    const kind = options.raw ? "program" : "model";
+    return { caller: { kind, id: onElicitation ?? this, client: "library" }, interaction, signal };
   }
 }
 

@@ -2,6 +2,7 @@ import { type Account, machineId } from "../auth/account.js";
 import { LoginStore } from "../auth/store.js";
 import { TokenSource } from "../auth/token-source.js";
 import type { Places } from "../base/places.js";
+import type { Tap } from "../base/traffic.js";
 import type { HttpAccess } from "../connect/http/channel.js";
 import { serverWords } from "../connect/http/server-words.js";
 import type { RemoteLaunch } from "../connect/launch.js";
@@ -11,7 +12,7 @@ import type { Redactor } from "../output/redact.js";
 export interface AccessOptions {
   places: Places;
   redactor: Redactor;
-  onWire?: (line: string) => void;
+  tap?: Tap;
 }
 
 /** Joins the HTTP layer and the login of one remote server. The caller closes `http`. */
@@ -21,13 +22,13 @@ export function httpAccess(launch: RemoteLaunch, options: AccessOptions): HttpAc
   return { http, credentials, onSecret: (secret) => options.redactor.add(secret) };
 }
 
-export function httpClientFor(launch: RemoteLaunch, { onWire }: AccessOptions): HttpClient {
+export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): HttpClient {
   const { url, env, tls, oauth, timeouts } = launch;
   const configuredUrls = oauth
     ? [oauth.authServerMetadataUrl, oauth.issuer, oauth.identityProvider?.issuer].filter((url) => url !== undefined)
     : [];
   const patienceMs = Math.min(timeouts.startup, timeouts.idle);
-  return new HttpClient({ url, env, tls, configuredUrls, patienceMs, onWire });
+  return new HttpClient({ url, env, tls, configuredUrls, patienceMs, tap });
 }
 
 export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, redactor }: AccessOptions): Account {

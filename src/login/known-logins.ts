@@ -78,7 +78,7 @@ export class Logins {
       import("../auth/logout.js"),
       import("../net/http-client.js"),
     ]);
-    const { places, redactor, onWire } = this.access;
+    const { places, redactor, tap } = this.access;
     // The login was allowed to reach its provider, so it still may when the entry that said so is gone.
     const configuredUrls = [record, record.identity].flatMap((login) => login?.endpoints?.token ?? []);
     const http = new HttpClient({
@@ -87,7 +87,7 @@ export class Logins {
       tls: launch?.tls,
       configuredUrls,
       patienceMs: 0,
-      onWire,
+      tap,
     });
     const providerAccess = { settings: launch?.oauth || {}, http, onSecret: (secret: string) => redactor.add(secret) };
     return logout(this.store, record, providerAccess).finally(() => http.close());

@@ -3,6 +3,7 @@ import type { Interaction } from "../auth/interaction.js";
 import { login } from "../auth/login.js";
 import { LoginStore } from "../auth/store.js";
 import { asHostError, HostError } from "../base/errors.js";
+import type { Tap } from "../base/traffic.js";
 import type { Launch, RemoteLaunch } from "../connect/launch.js";
 import { type AccessOptions, accountOf, httpClientFor } from "./credentials.js";
 import { type LoginReport, reportOf } from "./report.js";
@@ -11,14 +12,14 @@ export interface LogInOptions extends Interaction {
   /** Use the device flow in place of a redirect. */
   device?: boolean;
   signal?: AbortSignal;
-  onWire?: (line: string) => void;
+  tap?: Tap;
 }
 
 /** Logs in to a server afresh, and resolves once the token is saved. The host's next request uses it. */
 export async function logIn(given: Launch, services: AccessOptions, options: LogInOptions): Promise<LoginReport> {
   const launch = oauthLaunch(given);
   const { redactor } = services;
-  const access = { ...services, onWire: options.onWire };
+  const access = { ...services, tap: options.tap };
   const http = httpClientFor(launch, access);
   try {
     const account = { ...accountOf(launch, http, access), signal: options.signal };

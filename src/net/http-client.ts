@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fetch, type RequestInit as UndiciInit } from "undici";
 import { HostError } from "../base/errors.js";
 import type { Env } from "../base/places.js";
+import type { Tap } from "../base/traffic.js";
 import { maySteer, type Reach, reachOf } from "./addresses.js";
 import { networkFailure } from "./failures.js";
 import { Routes, steeringRefused } from "./routes.js";
@@ -26,7 +27,7 @@ export interface HttpOptions {
   configuredUrls?: string[];
   /** The longest total wait for Retry-After. */
   patienceMs: number;
-  onWire?: (line: string) => void;
+  tap?: Tap;
 }
 
 const MOST_REDIRECTS = 5;
@@ -127,9 +128,11 @@ export class HttpClient {
     try {
       const headers = [...new Headers(init.headers)];
       const response = await fetch(url, { ...(init as UndiciInit), headers, redirect: "manual", dispatcher });
-      this.options.onWire?.(
-        `${init.method ?? "GET"} ${url.origin}${url.pathname} → ${response.status} ${STATUS_CODES[response.status] ?? ""}`,
-      );
+      this.options.tap?.({
+        kind: "http",
+        owner: "shared",
+        text: `${init.method ?? "GET"} ${url.origin}${url.pathname} → ${response.status} ${STATUS_CODES[response.status] ?? ""}`,
+      });
       return withRestoredChallenge(response as unknown as Response);
     } catch (error) {
       if (init.signal?.aborted) throw error;

@@ -1,48 +1,54 @@
 import { asHostError, cancelled, HostError } from "../base/errors.js";
-import type { Places } from "../base/places.js";
+import type { Tap } from "../base/traffic.js";
+import { within } from "../base/waiting.js";
 import { seenFile } from "../catalog/seen.js";
+import type { Timeouts } from "../config/schema.js";
 import type { Channel } from "../connect/channel.js";
-import type { Connection, ListKind } from "../connect/connection.js";
+import type { Connection } from "../connect/connection.js";
+import { timedOut } from "../connect/failures.js";
 import type { HttpAccess } from "../connect/http/channel.js";
 import type { Launch } from "../connect/launch.js";
 import { negotiate } from "../connect/negotiate.js";
 import type { StartSlots } from "../connect/start-slots.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import type { Reaper } from "../connect/stdio/reaper.js";
-import type { Redactor } from "../output/redact.js";
-import { type ServerTools, ToolCache } from "./tool-cache.js";
+import { Backoff } from "./backoff.js";
+import { type CacheServices, type ServerTools, ToolCache } from "./tool-cache.js";
 
-export interface LinkServices {
-  places: Places;
-  redactor: Redactor;
+export interface LinkServices extends CacheServices {
   slots: StartSlots;
   reaper: Reaper;
-  /** Whether connections are kept for more than one command, and so must follow changes. */
-  isLongLived: boolean;
-  onListChanged(server: string, kind: ListKind): void;
-  onWire?: (server: string, line: string) => void;
+  tap?: Tap;
 }
 
-/** When the caller's operation began, and whether it would rather fail than hurry a restart. */
-export interface Occasion {
-  since: number;
-  backsOff: boolean;
+/** What one caller brings to a link that it shares with others. */
+export interface LinkOptions {
+  timeouts: Required<Timeouts>;
+  /** A list or a failure from after this time is current for the caller. */
+  startedAt: number;
+  obeysBackoff: boolean;
 }
 
-const LONGEST_BACKOFF_MS = 30_000;
+interface Start {
+  /** The longest startup limit of those who wait for it. */
+  limit: { ms: number };
+  connection: Promise<Connection>;
+}
+
 /** A server that lasted this long starts with a clean record. */
 const STABLE_MS = 10_000;
+const RECHECK_MS = 100;
 const FIXED_BY_LOGIN = ["needs_auth", "insufficient_scope", "needs_client_registration"];
 
-/** One server's connection over time: opened on first use, and again after it ends. No request is ever replayed. */
+/** Supervises one server's connection: opened on first use, and again after it ends. No request is ever replayed. */
 export class ServerLink {
   /** How long the last start took, without any wait for a slot. */
   startMs = 0;
   private readonly toolCache: ToolCache;
-  private current: { connection: Connection; identity: string | undefined; openedAt: number } | undefined;
-  private opening: Promise<Connection> | undefined;
-  private setback: { error: HostError; at: number } | undefined;
-  private setbacks = 0;
+  private readonly backoff = new Backoff();
+  private current: { connection: Connection; identity: string | undefined } | undefined;
+  private start: Start | undefined;
+  private failedStart: { error: HostError; at: number; limitMs: number } | undefined;
   private access: Promise<HttpAccess> | undefined;
   private readonly retiring = new Map<Connection, Promise<void>>();
   private readonly closing = new AbortController();
@@ -63,23 +69,37 @@ export class ServerLink {
     return this.closing.signal.aborted;
   }
 
+  /** Its back-off has passed. */
+  get mayRetry(): boolean {
+    return this.backoff.remainingMs === 0;
+  }
+
   /** `allowExpired` is for routing a call, where a list that no change has been announced for will do. */
-  tools(occasion: Occasion, allowExpired = false): Promise<ServerTools> {
-    return this.use(occasion, (connection) => this.toolCache.get(connection, occasion.since, allowExpired));
+  tools(options: LinkOptions, allowExpired = false): Promise<ServerTools> {
+    const listing = this.use(options, (connection) => this.toolCache.get(connection, { ...options, allowExpired }));
+    return listing.catch((error: HostError) => {
+      if (this.isOpen) this.backoff.fail(error);
+      throw error;
+    });
   }
 
   expireTools(): void {
     this.toolCache.expire();
   }
 
+  /** It has answered a call, so its earlier failures no longer count. */
+  noteSuccess(): void {
+    this.backoff.reset();
+  }
+
   /** Runs `work` on an open connection. It runs again only if the server refused it unread, for its session or revision. */
-  async use<T>(occasion: Occasion, work: (connection: Connection) => Promise<T>): Promise<T> {
+  async use<T>(options: LinkOptions, work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
-      const connection = await this.connect(occasion);
+      const connection = await this.connect(options);
       return await work(connection).catch(async (error: unknown) => {
         if (!(error instanceof HostError && (await connection.mustRenegotiate(error)))) throw error;
         this.retire(connection);
-        return work(await this.connect(occasion));
+        return work(await this.connect(options));
       });
     } catch (thrown) {
       const error = asHostError(thrown);
@@ -91,7 +111,7 @@ export class ServerLink {
   async close({ gently = false } = {}): Promise<void> {
     this.closing.abort();
     this.toolCache.stop();
-    await this.opening?.catch(() => {});
+    await this.start?.connection.catch(() => {});
     if (this.current) this.retire(this.current.connection);
     await Promise.all(
       gently ? this.retiring.values() : [...this.retiring.keys()].map((connection) => connection.close()),
@@ -102,28 +122,34 @@ export class ServerLink {
     await Promise.all([access?.http.close(), this.toolCache.saved]);
   }
 
-  private async connect({ since, backsOff }: Occasion): Promise<Connection> {
+  private async connect(options: LinkOptions): Promise<Connection> {
     const identity =
       this.launch.type === "remote" ? await (await this.httpAccess()).credentials?.identity() : undefined;
     if (this.isClosed) throw cancelled();
     const { current } = this;
     if (current?.connection.isOpen && current.identity === identity) return current.connection;
-    if (current) {
-      if (performance.now() - current.openedAt > STABLE_MS || current.connection.isOpen) this.setbacks = 0;
-      if (!current.connection.isOpen) this.setbacks++;
-      this.retire(current.connection);
+    if (current) this.retire(current.connection);
+    if (!this.start) {
+      this.assertMayStart(options);
+      const limit = { ms: options.timeouts.startup };
+      const connection = this.open(identity, limit).finally(() => {
+        this.start = undefined;
+      });
+      this.start = { limit, connection };
     }
-    if (this.setback && !this.opening && !FIXED_BY_LOGIN.includes(this.setback.error.code)) {
-      const pause = backsOff && this.setbacks > 1 ? Math.min(LONGEST_BACKOFF_MS, 250 * 2 ** (this.setbacks - 1)) : 0;
-      if (this.setback.at >= since || performance.now() < this.setback.at + pause) throw this.setback.error;
-    }
-    this.opening ??= this.open(identity).finally(() => {
-      this.opening = undefined;
-    });
-    return this.opening;
+    return waitFor(this.start, options.timeouts.startup);
   }
 
-  private async open(identity: string | undefined): Promise<Connection> {
+  private assertMayStart({ startedAt, obeysBackoff, timeouts }: LinkOptions): void {
+    const { failedStart, backoff } = this;
+    if (FIXED_BY_LOGIN.includes(backoff.last?.error.code ?? "")) return;
+    // Another caller's shorter limit says nothing about this one's.
+    const wasHurried = failedStart?.error.code === "timeout" && failedStart.limitMs < timeouts.startup;
+    if (failedStart && failedStart.at >= startedAt && !wasHurried) throw failedStart.error;
+    if (obeysBackoff && backoff.last && !this.mayRetry) throw backoff.last.error;
+  }
+
+  private async open(identity: string | undefined, limit: Start["limit"]): Promise<Connection> {
     const { launch, services } = this;
     const start = async () => {
       if (this.isClosed) throw cancelled();
@@ -131,6 +157,7 @@ export class ServerLink {
       const seen = seenFile(launch.name, services.places).recall();
       const connection = await negotiate({
         launch,
+        limit,
         open: (kind) => this.openChannel(kind),
         lastEra: seen?.target === launch.target ? seen.era : undefined,
         events: {
@@ -138,43 +165,50 @@ export class ServerLink {
             kind === "tools" ? this.toolCache.changed() : services.onListChanged(launch.name, kind),
         },
         signal: this.closing.signal,
+        tap: services.tap,
       });
-      connection.isUntouched = seen?.target === launch.target;
       this.startMs = performance.now() - began;
       return connection;
     };
     try {
       const connection = await (launch.type === "local" ? services.slots.run(start) : start());
-      this.current = { connection, identity, openedAt: performance.now() };
-      this.setback = undefined;
+      this.current = { connection, identity };
+      this.failedStart = undefined;
+      this.supervise(connection);
       if (services.isLongLived) this.toolCache.follow(connection);
       return connection;
-    } catch (error) {
-      this.setback = { error: asHostError(error), at: performance.now() };
-      this.setbacks++;
+    } catch (thrown) {
+      const error = asHostError(thrown);
+      this.failedStart = { error, at: performance.now(), limitMs: limit.ms };
+      this.backoff.fail(error);
       throw error;
     }
   }
 
+  private supervise(connection: Connection): void {
+    const openedAt = performance.now();
+    connection.events.once("closed", () => {
+      const { failure } = connection.channel;
+      if (performance.now() - openedAt > STABLE_MS) this.backoff.reset();
+      if (!failure) return;
+      const message = `It keeps stopping (${failure.message.replace(/\.$/, "")}), so its next start is put off.`;
+      const hint = "Nothing was sent. Try again shortly.";
+      this.backoff.fail(new HostError("unreachable", message, { hint }));
+    });
+  }
+
   private async openChannel(kind: Channel["kind"]): Promise<Channel> {
     const { launch, services } = this;
-    if (launch.type === "local") return openStdio(launch, services.reaper, this.wireLog());
+    if (launch.type === "local") return openStdio(launch, services.reaper);
     const [{ openHttp }, access] = await Promise.all([import("../connect/http/channel.js"), this.httpAccess()]);
-    return openHttp(kind, launch, access, this.wireLog());
+    return openHttp(kind, launch, access);
   }
 
   private httpAccess(): Promise<HttpAccess> {
     const { launch, services } = this;
     if (launch.type !== "remote") throw new Error("A local server has no HTTP access.");
-    this.access ??= import("../login/credentials.js").then(({ httpAccess }) =>
-      httpAccess(launch, { ...services, onWire: this.wireLog() }),
-    );
+    this.access ??= import("../login/credentials.js").then(({ httpAccess }) => httpAccess(launch, services));
     return this.access;
-  }
-
-  private wireLog() {
-    const { onWire } = this.services;
-    return onWire && ((line: string) => onWire(this.launch.name, line));
   }
 
   private retire(connection: Connection): void {
@@ -184,5 +218,15 @@ export class ServerLink {
       connection,
       connection.retire().finally(() => this.retiring.delete(connection)),
     );
+  }
+}
+
+/** The most patient caller gets the start's own failure, which explains more. The others leave at their own limits. */
+async function waitFor({ limit, connection }: Start, limitMs: number): Promise<Connection> {
+  limit.ms = Math.max(limit.ms, limitMs);
+  for (let wait = limitMs; ; wait = RECHECK_MS) {
+    const opened = await within(wait, connection, () => undefined);
+    if (opened) return opened;
+    if (limit.ms > limitMs) throw timedOut("no answer within", limitMs, "startup").with({ phase: "starting" });
   }
 }

@@ -4,9 +4,9 @@ import type { Connection } from "../connect/connection.js";
 import { type Listing, listAll } from "../connect/pages.js";
 
 /** A server's tools, each checked alone. One that declares none may refuse the request. */
-export async function listTools(connection: Connection): Promise<ToolList & Pick<Listing, "ttlMs">> {
+export async function listTools(connection: Connection, limitMs: number): Promise<ToolList & Pick<Listing, "ttlMs">> {
   const { server, channel, isModern } = connection;
-  const listing = await listAll(connection, "tools/list", "tools").catch((error: unknown): Listing => {
+  const listing = await listAll(connection, "tools/list", "tools", limitMs).catch((error: unknown): Listing => {
     const isRefusal = error instanceof HostError && error.details.rpcCode !== undefined;
     if (!isRefusal || server.capabilities.tools) throw error;
     return { items: [], warnings: [], ttlMs: undefined };

@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Places } from "../base/places.js";
+import type { Traffic } from "../base/traffic.js";
 import type { ListKind } from "../connect/connection.js";
 import { type Launch, launchKey } from "../connect/launch.js";
 import { StartSlots } from "../connect/start-slots.js";
@@ -10,14 +11,14 @@ import { ServerLink } from "./link.js";
 export interface PoolOptions {
   isLongLived: boolean;
   redactor?: Redactor;
-  /** Whether to emit `wire` for each message. */
-  logsWire?: boolean;
+  /** Whether to emit `traffic`. */
+  isTapped?: boolean;
 }
 
 /** Connections, keyed by everything that went into starting them: a changed entry or variable never gets an old one. */
 export class Pool extends EventEmitter<{
   listChanged: [server: string, kind: ListKind];
-  wire: [server: string, line: string];
+  traffic: [link: ServerLink, traffic: Traffic];
 }> {
   readonly redactor: Redactor;
   private readonly byKey = new Map<string, ServerLink>();
@@ -39,12 +40,10 @@ export class Pool extends EventEmitter<{
     const key = launchKey(launch);
     const { redactor, slots, reaper, options } = this;
     const onListChanged = (server: string, kind: ListKind) => void this.emit("listChanged", server, kind);
-    const onWire = options.logsWire
-      ? (server: string, line: string) => void this.emit("wire", server, line)
-      : undefined;
-    const link =
+    const tap = options.isTapped ? (traffic: Traffic) => void this.emit("traffic", link, traffic) : undefined;
+    const link: ServerLink =
       this.byKey.get(key) ??
-      new ServerLink(launch, { ...options, places, redactor, slots, reaper, onListChanged, onWire });
+      new ServerLink(launch, { ...options, places, redactor, slots, reaper, onListChanged, tap });
     this.byKey.set(key, link);
     return link;
   }

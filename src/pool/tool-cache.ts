@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
+import type { Places } from "../base/places.js";
 import { count } from "../base/words.js";
 import { namesIn } from "../catalog/definitions.js";
 import { seenFile } from "../catalog/seen.js";
-import type { Connection } from "../connect/connection.js";
+import type { Connection, ListKind } from "../connect/connection.js";
 import type { Launch } from "../connect/launch.js";
-import type { LinkServices } from "./link.js";
+import type { Redactor } from "../output/redact.js";
 import { listTools } from "./list-tools.js";
 
 export interface ServerTools {
@@ -17,6 +18,21 @@ export interface ServerTools {
   instructions: string | undefined;
   protocol: string;
   listMs: number;
+}
+
+export interface CacheServices {
+  places: Places;
+  redactor: Redactor;
+  /** Whether connections are kept for more than one command, and so must follow changes. */
+  isLongLived: boolean;
+  onListChanged(server: string, kind: ListKind): void;
+}
+
+interface ListOptions {
+  /** A list from after this time is current for the caller. */
+  startedAt: number;
+  allowExpired: boolean;
+  timeouts: Launch["timeouts"];
 }
 
 interface Cached {
@@ -36,24 +52,29 @@ const DEBOUNCE_MS = 100;
 export class ToolCache {
   saved: Promise<void> | undefined;
   private cached: Cached | undefined;
-  private fetching: { connection: Connection; askedAt: number; result: Promise<ServerTools> } | undefined;
+  private fetching:
+    | { connection: Connection; askedAt: number; limitMs: number; result: Promise<ServerTools> }
+    | undefined;
   private changedAt = 0;
   private debounce: NodeJS.Timeout | undefined;
   private isStopped = false;
 
   constructor(
     private readonly launch: Launch,
-    private readonly services: LinkServices,
+    private readonly services: CacheServices,
   ) {}
 
-  async get(connection: Connection, since: number, allowExpired: boolean): Promise<ServerTools> {
+  async get(connection: Connection, { startedAt: since, allowExpired, timeouts }: ListOptions): Promise<ServerTools> {
     const { cached, fetching, changedAt } = this;
     if (cached?.connection === connection) {
       const isCurrent = cached.askedAt > changedAt && (allowExpired || performance.now() < cached.expiresAt);
       if (isCurrent || cached.askedAt >= since) return cached.value;
     }
-    const canJoin = fetching?.connection === connection && (fetching.askedAt > changedAt || fetching.askedAt >= since);
-    return (canJoin ? fetching.result : this.refetch(connection)).catch(async (error: unknown) => {
+    const canJoin =
+      fetching?.connection === connection &&
+      fetching.limitMs === timeouts.catalog &&
+      (fetching.askedAt > changedAt || fetching.askedAt >= since);
+    return (canJoin ? fetching.result : this.refetch(connection, timeouts.catalog)).catch(async (error: unknown) => {
       // A server that stumbles over a new list still has its old tools, unless it put a time limit on them.
       const isUsable =
         cached?.connection === connection &&
@@ -76,7 +97,12 @@ export class ToolCache {
       await this.fetching?.result.catch(() => {});
       this.debounce = undefined;
       const connection = this.cached?.connection;
-      if (connection?.isOpen && !this.isStopped) await this.get(connection, performance.now(), false).catch(() => {});
+      if (connection?.isOpen && !this.isStopped)
+        await this.get(connection, {
+          startedAt: performance.now(),
+          allowExpired: false,
+          timeouts: this.launch.timeouts,
+        }).catch(() => {});
     }, DEBOUNCE_MS).unref();
   }
 
@@ -94,19 +120,19 @@ export class ToolCache {
     clearTimeout(this.debounce);
   }
 
-  private refetch(connection: Connection): Promise<ServerTools> {
+  private refetch(connection: Connection, limitMs: number): Promise<ServerTools> {
     const askedAt = performance.now();
-    const result = this.fetch(connection, askedAt).finally(() => {
+    const result = this.fetch(connection, askedAt, limitMs).finally(() => {
       if (this.fetching?.result === result) this.fetching = undefined;
     });
-    this.fetching = { connection, askedAt, result };
+    this.fetching = { connection, askedAt, limitMs, result };
     return result;
   }
 
-  private async fetch(connection: Connection, askedAt: number): Promise<ServerTools> {
+  private async fetch(connection: Connection, askedAt: number, limitMs: number): Promise<ServerTools> {
     const { server, channel, isModern } = connection;
     const declared = server.capabilities.tools;
-    const listing = await listTools(connection);
+    const listing = await listTools(connection, limitMs);
     const { noiseLines } = channel.diagnostics();
     const noise =
       noiseLines > 0

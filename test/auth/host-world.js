@@ -1,7 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { visit } from "../../fixtures/oauth/visit.js";
 import { findPlaces } from "../../src/base/places.js";
-import { CallRoute } from "../../src/host/call.js";
 import { Host } from "../../src/host/host.js";
 import { scriptedWorld } from "./world.js";
 
@@ -14,7 +13,15 @@ export async function hostWorld(options, makeWorld = scriptedWorld) {
     onTestFinished(() => host.close());
     return host;
   };
-  const callOn = async (host, id = "app_whoami") => (await new CallRoute(host).call(id, {})).content[0].text;
+  const callOn = async (host, id = "app_whoami") =>
+    (
+      await host.send({
+        caller: { kind: "program", id: host, client: "test" },
+        interaction: {},
+        method: "tools/call",
+        params: { name: id, arguments: {} },
+      })
+    ).content[0].text;
   return {
     ...world,
     open,
@@ -30,7 +37,7 @@ export async function hostWorld(options, makeWorld = scriptedWorld) {
       );
     },
     call: async (tool = "whoami") => callOn(await open(), `app_${tool}`),
-    state: async () => (await open()).state("app"),
+    state: async () => (await open()).servers.state("app"),
   };
 }
 

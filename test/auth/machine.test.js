@@ -105,8 +105,8 @@ test.each(NEW_CREDENTIALS)("a project's %s needs approval, and cannot read a gua
   box.userConfig({});
   const oauth = { ...settings(provider.origin, "{env:CI_JOB_JWT}"), issuer: provider.origin };
   box.projectConfig({ mcp: { app: { ...server.entry, oauth } } });
-  expect((await (await open()).state("app")).error.code).toBe("pending_approval");
-  expect((await (await open({ trust: true })).state("app")).error.message).toContain("asks for CI_JOB_JWT");
+  expect((await (await open()).servers.state("app")).error.code).toBe("pending_approval");
+  expect((await (await open({ trust: true })).servers.state("app")).error.message).toContain("asks for CI_JOB_JWT");
   expect([...provider.requests, ...server.requests]).toEqual([]);
 });
 
@@ -122,7 +122,7 @@ test.each(NEW_CREDENTIALS)("a project cannot aim the user's own %s elsewhere", a
     { identityProvider: { issuer: other.origin, clientId: "app" } },
   ]) {
     box.projectConfig({ mcp: { app: { oauth } } });
-    const { error } = await (await open({ trust: true })).state("app");
+    const { error } = await (await open({ trust: true })).servers.state("app");
     expect(error.message).toContain(`while "oauth.${name}" comes from your own config`);
   }
   expect([...provider.requests, ...other.requests]).toEqual([]);

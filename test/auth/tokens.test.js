@@ -1,6 +1,5 @@
 import { expect, test, vi } from "vitest";
 import { visit } from "../../fixtures/oauth/visit.js";
-import { CallRoute } from "../../src/host/call.js";
 import { containing, hostWorld, LOGGED_IN } from "./host-world.js";
 
 test("the scope is the config's, else the challenge's, else the metadata's, with offline_access if advertised", async () => {
@@ -73,13 +72,13 @@ test("a device login waits through a pending answer with HTTP 200", async () => 
 });
 
 test("calls in one process that meet a 401 together share one refresh", async () => {
-  const { provider, attempt, open } = await hostWorld();
+  const { provider, attempt, open, callOn } = await hostWorld();
   await attempt();
-  const route = new CallRoute(await open());
-  await route.call("app_whoami", {});
+  const host = await open();
+  await callOn(host);
   provider.dropAccessTokens();
-  const results = await Promise.all(Array.from({ length: 8 }, () => route.call("app_whoami", {})));
-  expect(results.map(({ content }) => content[0].text)).toEqual(Array(8).fill("ada"));
+  const results = await Promise.all(Array.from({ length: 8 }, () => callOn(host)));
+  expect(results).toEqual(Array(8).fill("ada"));
   expect(provider.sent("/token")).toHaveLength(2);
 });
 

@@ -12,7 +12,7 @@ async function outcome(config, agentFile) {
   if (agentFile) box.write("~/.config/opencode/agents/build.md", agentFile);
   try {
     const host = await Host.open(placesOf(box), { isLongLived: false });
-    const [entry] = host.entries();
+    const [entry] = host.servers.entries();
     const id = `${entry.name.replace(".", "_")}_drop`;
     return host.verdicts.forTool({ id, plainId: id, server: entry.name, name: "drop" }, entry).action;
   } catch (error) {

@@ -5,8 +5,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { visit } from "../../fixtures/oauth/visit.js";
 import { findPlaces } from "../../src/base/places.ts";
-import { listAll } from "../../src/connect/pages.ts";
-import { CallRoute } from "../../src/host/call.ts";
 import { Host } from "../../src/host/host.ts";
 
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
@@ -69,41 +67,42 @@ async function elicit({ requestedSchema }) {
   return { action: "accept", content: sampleOf({ ...requestedSchema, required: unanswered }) };
 }
 
+const caller = { kind: "program", id: {}, client: "suite" };
+const send = (method, params, more) => host.send({ caller, interaction: { elicit }, method, params, ...more });
+const call = (name, args, more) => send("tools/call", { name, arguments: args }, more);
+
 async function useTools() {
   const tools = await command(async () => {
-    const state = await host.state("suite");
+    const state = await host.servers.state("suite");
     if (state.status !== "connected") throw state.error;
-    return host.catalog([state]).tools;
+    return host.tools.catalog([state]).tools;
   });
-  const route = new CallRoute(host);
   const calls = context.toolCalls ?? tools.map(({ definition }) => ({ name: definition.name }));
   for (const { name, arguments: given } of calls) {
     const { id, definition } = tools.find((tool) => tool.definition.name === name);
     // The richest object at hand is another tool's schema, exactly as the host lists it.
     const other = tools.find((tool) => tool.definition !== definition);
     const args = given ?? sampleOf(definition.inputSchema, other?.definition.inputSchema);
-    await command(() => route.call(id, args, { elicit })).catch((error) => {
+    await command(() => call(id, args)).catch((error) => {
       // Some scenarios list a tool that they do not implement.
       if (error.code === "tool_error") return;
       if (error.code !== "invalid_arguments") throw error;
       // A schema's conditions may need more than its required arguments.
-      if (!given) return route.call(id, { ...textArguments(definition.inputSchema), ...args }, { elicit });
-      // The suite wants to see arguments that break the tool's schema, which the route would never send.
-      return host.use("suite", (connection) => connection.callTool(definition, args, {}));
+      if (!given) return call(id, { ...textArguments(definition.inputSchema), ...args });
+      // The suite wants to see arguments that break the tool's schema.
+      return call(id, args, { skipsValidation: true });
     });
   }
 }
 
-async function useResourcesAndPrompts(connection) {
-  const offered = connection.server.capabilities;
-  const all = async (kind) => (offered[kind] ? (await listAll(connection, `${kind}/list`, kind)).items : []);
-  for (const { uri } of await all("resources")) await connection.send("resources/read", { uri }, "reading");
-  for (const { name } of await all("prompts")) await connection.send("prompts/get", { name }, "reading");
+async function useResourcesAndPrompts() {
+  for (const { id } of (await host.resources.list("resources")).items) await send("resources/read", { uri: id });
+  for (const { id } of (await host.prompts.list()).items) await send("prompts/get", { name: id, arguments: {} });
 }
 
 try {
   await useTools();
-  await command(() => host.use("suite", useResourcesAndPrompts));
+  await command(useResourcesAndPrompts);
 } catch (error) {
   console.error(error);
   process.exitCode = 1;

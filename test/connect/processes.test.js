@@ -62,7 +62,7 @@ describe("local servers", () => {
   test("a server's own clean exit is not cut off", async () => {
     const box = sandbox();
     box.userConfig({ mcp: { s: scripted({ farewell: box.path("farewell") }) } });
-    for (const words of [["list"], ["call", "s_count"]]) {
+    for (const words of [["list"], ["list"], ["call", "s_count"]]) {
       box.write("farewell", "");
       await box.run(words);
       expect(box.read("farewell")).toBe("saved");

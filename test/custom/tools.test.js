@@ -29,7 +29,7 @@ test("tool files and named plugins share the ids, rules and limits of any other 
   box.write("~/.opencode/data.json", { one: 1 });
   box.write(
     "~/.opencode/lib/a.ts",
-    'import b from "../e2e/b.cjs"; export const two: number = await Promise.resolve(b.two);',
+    'import b from "./b.cjs"; export const two: number = await Promise.resolve(b.two);',
   );
   box.write("~/.opencode/lib/b.cjs", 'exports.two = require("../data.json").one * 2;');
   box.write("~/.opencode/tool/broken.js", "export default {");

@@ -21,13 +21,17 @@ test("the audit log is opt-in, has each verdict and no value, and no call escape
     ...{ version: 1, agent, tool, verdict, outcome },
     rule: rule && expect.stringContaining(rule),
     time: expect.stringMatching(/^\d{4}-.*Z$/),
-    durationMs: expect.any(Number),
+    id: expect.any(String),
+    ...(outcome !== "started" && { durationMs: expect.any(Number) }),
   });
   expect(box.lines(log).map((text) => JSON.parse(text))).toEqual([
+    line("plan", "s_echo", "allow", null, "started"),
     line("plan", "s_echo", "allow", null, "ok"),
     line("plan", "s_env", "deny", '"s_env": "deny" at', "denied"),
     line("plan", "s_args", "ask", '"s_args": "ask" at', "denied"),
+    line("plan", "s_fail", "allow", null, "started"),
     line("plan", "s_fail", "allow", null, "tool_error"),
+    line("build", "s_args", "ask", '"s_args": "ask" at', "started"),
     line("build", "s_args", "ask", '"s_args": "ask" at', "ok"),
   ]);
   expect(statSync(log).mode & 0o777).toBe(0o600);
@@ -44,8 +48,8 @@ test("under --config the user's log still holds, and otherwise the named file's 
   const call = () => box.run(["--config", file, "call", "s_echo", "text=a"]);
   const counts = () => [box.lines("ci/named.jsonl").length, box.lines(`${box.data}/audit.jsonl`).length];
   expect(await call()).toMatchObject({ code: 0, stderr: "" });
-  expect(counts()).toEqual([1, 0]);
+  expect(counts()).toEqual([2, 0]);
   box.userConfig({ audit: true, permission: { s_echo: "deny" } });
   expect((await call()).code).toBe(0);
-  expect(counts()).toEqual([1, 1]);
+  expect(counts()).toEqual([2, 2]);
 });

@@ -15,6 +15,9 @@ export const scripted = (options = {}, entry = {}) => ({
 /** A config entry for fixtures/servers/literal.js. */
 export const literal = (options = {}) => local("fixtures/servers/literal.js", JSON.stringify(options));
 
+/** A config entry for fixtures/servers/asking.js. */
+export const asking = (...log) => local("fixtures/servers/asking.js", ...log);
+
 /** `era` is modern-only, both or legacy. */
 export const sdkStdio = (era, ...args) => local("fixtures/servers/sdk-stdio.js", era, ...args);
 

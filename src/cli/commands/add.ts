@@ -136,7 +136,7 @@ async function connect(context: Context, entries: ServerEntry[]): Promise<object
   try {
     const host = await context.openHost({ pool: undefined, approve: undefined });
     context.status.show(`Connecting to ${entries.map(({ name }) => name).join(", ")}`);
-    const states = await Promise.all(entries.map(({ name }) => host.state(name)));
+    const states = await Promise.all(entries.map(({ name }) => host.servers.state(name)));
     context.status.stop();
     if (!context.flags.json) for (const state of states) printState(context.out, state, host);
     return states.map((state) => stateReport(state, host));

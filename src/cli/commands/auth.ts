@@ -10,9 +10,7 @@ import { type LoginFlags, runLogin } from "../run-login.js";
 export const auth: Handler<LoginFlags & { url?: string }> = async (context, [word], flags) => {
   const named = word ?? (flags.url === undefined ? await pickServer(context) : undefined);
   const { host, name } = await hostFor(context, named, flags.url);
-  const before = context.io.isInteractive
-    ? await storedLogin(host.link(host.snapshot.entry(name)).launch, context)
-    : undefined;
+  const before = context.io.isInteractive ? await storedLogin(host.servers.launch(name), context) : undefined;
   const isKept =
     before !== undefined &&
     isUsable(before) &&

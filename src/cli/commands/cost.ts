@@ -11,7 +11,7 @@ const EIGHTHS = " ▏▎▍▌▋▊▉";
 export const cost: Handler<object> = async (context, names) => {
   const host = await context.openHost();
   context.status.show("Listing tools");
-  const { tools, states, unavailable } = await host.tools(names);
+  const { tools, states, unavailable } = await host.tools.list(names);
   context.status.stop();
   const estimate = costOf(tools);
   const saved = Math.max(0, estimate.tokens - estimate.searchTokens);
@@ -25,7 +25,7 @@ export const cost: Handler<object> = async (context, names) => {
       saved,
       unavailable: missing,
     });
-  } else if (host.entries().length === 0 && tools.length === 0) await explainNothingConfigured(context);
+  } else if (host.servers.entries().length === 0 && tools.length === 0) await explainNothingConfigured(context);
   else {
     printChart(context.out, estimate);
     const { tokens, searchTokens } = estimate;

@@ -31,8 +31,8 @@ export const start: Handler<{ idle?: string; lazy?: boolean }> = async (context,
 /** Runs in the daemon, and starts its servers. */
 export const warm: Handler<object> = async (context) => {
   const host = await context.openHost({ offersLogin: true });
-  const enabled = host.entries().filter((entry) => entry.enabled);
-  for (const state of await Promise.all(enabled.map(({ name }) => host.state(name))))
+  const enabled = host.servers.entries().filter((entry) => entry.enabled);
+  for (const state of await Promise.all(enabled.map(({ name }) => host.servers.state(name))))
     if (state.status !== "connected") context.warn(describeUnavailable(state));
 };
 

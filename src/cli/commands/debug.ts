@@ -17,13 +17,13 @@ const STDERR_LINES = 30;
 
 export const debug: Handler<{ url?: string }> = async (context, [word], { url }) => {
   const { host, name } = await hostFor(context, word, url);
-  const { launch } = host.link(host.snapshot.entry(name));
+  const launch = host.servers.launch(name);
   const out = context.flags.json ? undefined : context.out;
   const options: DebugOptions = {
     places: context.places,
     redactor: context.redactor,
     signal: context.io.signal,
-    onWire: context.flags.verbose ? (line) => context.printWire(name, line) : undefined,
+    tap: context.tapFor(name),
     onStep: (step) => printStep(out, step),
   };
   const running = launch.type === "local" ? local(out, launch, options) : remote(out, launch, options);

@@ -1,6 +1,6 @@
 import { cancelled } from "../../base/errors.js";
 import { describeProblem } from "../../config/load.js";
-import type { ServerState } from "../../host/status.js";
+import type { ServerState } from "../../routing/status.js";
 import type { Handler } from "../definitions/spec.js";
 import { bold } from "../render/printer.js";
 import { printState, stateReport } from "../render/state.js";
@@ -10,7 +10,7 @@ const ORDER_WAIT_MS = 750;
 
 export const list: Handler<object> = async (context, names) => {
   const host = await context.openHost({ pool: undefined });
-  const entries = host.entries(names);
+  const entries = host.servers.entries(names);
   const { json } = context.flags;
   const states: (ServerState | undefined)[] = entries.map(() => undefined);
   const printed = new Set<ServerState>();
@@ -28,10 +28,10 @@ export const list: Handler<object> = async (context, names) => {
   context.status.show(`Connecting to ${waitingFor().join(", ")}`);
   const all = await Promise.all(
     entries.map(async ({ name }, at) => {
-      const state = await host.state(name);
+      const state = await host.servers.state(name);
       if (context.io.signal.aborted) throw cancelled();
       // Building the catalog reads the lock file, which may fail; a timer is no place for that.
-      host.catalog([state]);
+      host.tools.catalog([state]);
       states[at] = state;
       if (state.status === "connected") host.pool.drop((link) => link === state.link);
       context.status.show(`Connecting to ${waitingFor().join(", ")}`);
@@ -45,7 +45,7 @@ export const list: Handler<object> = async (context, names) => {
 
   if (json) context.printJson({ servers: all.map((state) => stateReport(state, host)) });
   const { problems } = host.snapshot.config;
-  const isShownAbove = (problem: object) => host.entries().some((entry) => entry.definition === problem);
+  const isShownAbove = (problem: object) => host.servers.entries().some((entry) => entry.definition === problem);
   for (const problem of problems) {
     if (problem.severity !== "skipped" && !isShownAbove(problem))
       context.warn(describeProblem(problem, context.places));

@@ -5,7 +5,7 @@ import { type LockedServers, lockPathOf, readLock } from "../../catalog/lock-fil
 import { type Change, changesBetween, describeChanges } from "../../check/changes.js";
 import { departed, liveRecord, lockPaths, updateLock } from "../../check/locks.js";
 import type { Snapshot } from "../../host/snapshot.js";
-import type { ServerState } from "../../host/status.js";
+import type { ServerState } from "../../routing/status.js";
 import type { Handler } from "../definitions/spec.js";
 import { EXIT_CODES } from "../exit-codes.js";
 import { printChangeLines } from "../render/diff.js";
@@ -22,7 +22,7 @@ interface Outcome {
 
 export const lock: Handler<object> = async (context, names) => {
   const host = await context.openHost();
-  const named = host.entries(names);
+  const named = host.servers.entries(names);
   const foreign = names.length > 0 ? named.find((entry) => !lockPathOf(entry)) : undefined;
   if (foreign)
     throw new HostError(
@@ -38,7 +38,7 @@ export const lock: Handler<object> = async (context, names) => {
   }
 
   context.status.show("Listing tools");
-  const states = await Promise.all(entries.map(({ name }) => host.state(name)));
+  const states = await Promise.all(entries.map(({ name }) => host.servers.state(name)));
   context.status.stop();
   if (context.io.signal.aborted) throw cancelled();
   const outcomes: Outcome[] = [];

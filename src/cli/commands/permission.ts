@@ -2,8 +2,8 @@ import { matchesWildcard } from "../../base/wildcard.js";
 import { couldBegin, sanitize } from "../../catalog/ids.js";
 import { describePlace } from "../../config/load.js";
 import type { Launch } from "../../connect/launch.js";
-import { identityOf, standingConsent } from "../../host/consent.js";
 import { ruleWarnings } from "../../permission/lint.js";
+import { identityOf, standingConsent } from "../../request/consent.js";
 import type { Handler } from "../definitions/spec.js";
 import { readArguments } from "../pairs.js";
 import { green, red, yellow } from "../render/printer.js";
@@ -20,7 +20,7 @@ function schemaByLooks(pairs: string[]) {
 export const permission: Handler<{ args?: string[] }> = async (context, [id = "", ...pairs], { args }) => {
   const host = await context.openHost({ approve: undefined });
   const { snapshot, verdicts } = host;
-  const [entry] = host
+  const [entry] = host.servers
     .entries()
     .filter(({ name }) => couldBegin(name, id))
     .sort((a, b) => b.name.length - a.name.length);
@@ -52,7 +52,7 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
     context.printJson({ id, permission: action, agent: snapshot.policy.agent, rule: decided ?? null });
   } else context.out.line(STYLES[action](action), `  ${id}: ${verdicts.explain(verdict)}${answer}`);
   if (snapshot.hasUnapprovedRules) context.warn("The project's rules only tighten until you run: mcp trust");
-  const servers = host.entries().map(({ name }) => sanitize(name));
+  const servers = host.servers.entries().map(({ name }) => sanitize(name));
   // Tool files are not run here, so one of them may well define this id.
   const known = snapshot.toolFiles.files.length > 0 ? { ids: [id], unlisted: servers } : undefined;
   for (const warning of ruleWarnings(snapshot.policy.rules, servers, known)) {

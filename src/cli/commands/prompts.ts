@@ -1,8 +1,7 @@
 import { isObject } from "../../base/json.js";
-import { Offerings } from "../../host/offerings.js";
-import { Prompts, promptSignature, promptTexts } from "../../host/prompts.js";
-import { controlsFor } from "../controls.js";
+import { promptSignature, promptTexts } from "../../routing/prompts.js";
 import type { Handler } from "../definitions/spec.js";
+import { fromCommand } from "../interaction.js";
 import { readArguments } from "../pairs.js";
 import { printOffered } from "../render/offered.js";
 import { bold } from "../render/printer.js";
@@ -11,7 +10,7 @@ import { printContent } from "../render/result.js";
 export const prompts: Handler<object> = async (context, names) => {
   const host = await context.openHost({ offersLogin: true });
   context.status.show("Listing prompts");
-  const listed = await new Prompts(host, new Offerings(host)).list(names.length > 0 ? [...new Set(names)] : undefined);
+  const listed = await host.prompts.list(names.length > 0 ? [...new Set(names)] : undefined);
   return printOffered(context, { prompts: listed }, promptSignature);
 };
 
@@ -19,7 +18,11 @@ export const prompt: Handler<{ args?: string[] }> = async (context, [id = "", ..
   const texts = promptTexts((await readArguments(context, pairs, args))({}));
   const host = await context.openHost({ offersLogin: true });
   context.status.show(`Getting ${id}`);
-  const result = await new Prompts(host, new Offerings(host)).get(id, texts, controlsFor(context, id));
+  const result = await host.send({
+    ...fromCommand(context, id),
+    method: "prompts/get",
+    params: { name: id, arguments: texts },
+  });
   context.status.stop();
   if (context.flags.json) return void context.printJson(result, { verbatim: true });
 

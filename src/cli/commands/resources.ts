@@ -1,15 +1,14 @@
 import { HostError } from "../../base/errors.js";
-import { Offerings } from "../../host/offerings.js";
-import { qualified, Resources } from "../../host/resources.js";
-import { controlsFor } from "../controls.js";
+import { qualified } from "../../routing/resources.js";
 import type { Handler } from "../definitions/spec.js";
+import { fromCommand } from "../interaction.js";
 import { readArguments } from "../pairs.js";
 import { printOffered } from "../render/offered.js";
 import { printContent } from "../render/result.js";
 
 export const resources: Handler<object> = async (context, names) => {
   const host = await context.openHost({ offersLogin: true });
-  const source = new Resources(host, new Offerings(host));
+  const source = host.resources;
   const servers = names.length > 0 ? [...new Set(names)] : undefined;
   context.status.show("Listing resources");
   const [direct, templates] = await Promise.all([
@@ -23,14 +22,19 @@ export const resources: Handler<object> = async (context, names) => {
 export const read: Handler<{ yes?: boolean }> = async (context, [first = "", ...rest], { yes }) => {
   const host = await context.openHost({ offersLogin: true });
   const [second, ...later] = rest;
-  const hasServer = second !== undefined && (!first.includes(":") || host.entries().some(({ name }) => name === first));
+  const hasServer =
+    second !== undefined && (!first.includes(":") || host.servers.entries().some(({ name }) => name === first));
   const pairs = hasServer ? later : rest;
   let uri = hasServer ? second : first;
   if (pairs.length > 0 || /\{[^}]*\}/.test(uri)) uri = await expand(uri, (await readArguments(context, pairs))({}));
   const address = hasServer ? qualified({ server: host.snapshot.entry(first).name, uri }) : uri;
 
   context.status.show(`Reading ${uri}`);
-  const result = await new Resources(host, new Offerings(host)).read(address, controlsFor(context, uri, yes));
+  const result = await host.send({
+    ...fromCommand(context, uri, yes),
+    method: "resources/read",
+    params: { uri: address },
+  });
   context.status.stop();
   if (context.flags.json) context.printJson(result, { verbatim: true });
   else for (const content of result.contents) await printContent(context, content);

@@ -5,8 +5,8 @@ import { isInside, shortPath } from "../../base/places.js";
 import { shellWord, shorten } from "../../base/words.js";
 import { definitionOf, type ServerEntry } from "../../config/model.js";
 import { writeSection } from "../../edit/marked-section.js";
-import { isVisible } from "../../host/catalog.js";
 import { visibleLine } from "../../output/visible.js";
+import { isVisible } from "../../routing/catalog.js";
 import type { Handler } from "../definitions/spec.js";
 import { explainNothingConfigured } from "../nothing-configured.js";
 import { green } from "../render/printer.js";
@@ -19,7 +19,7 @@ export const rules: Handler<{ write?: boolean | string }> = async (context, _, {
   const { places, flags } = context;
   const host = await context.openHost();
   context.status.show("Listing tools");
-  const { states, tools } = await host.tools();
+  const { states, tools } = await host.tools.list();
   context.status.stop();
 
   const lines = states.flatMap((state) => {
@@ -37,7 +37,7 @@ export const rules: Handler<{ write?: boolean | string }> = async (context, _, {
     context.warn(`${entry.name} is not connected, so ${outcome}. To see why, run: mcp list ${shellWord(entry.name)}`);
     return describe(entry, seen);
   });
-  if (host.entries().length === 0) await explainNothingConfigured(context);
+  if (host.servers.entries().length === 0) await explainNothingConfigured(context);
 
   const options = (["config", "from", "agent"] as const).flatMap((flag) => {
     const value = flags[flag];

@@ -52,7 +52,7 @@ async function openGateway(context: Context, { search }: Flags, isOwnUrl?: (url:
     adjustLaunch: selfGuard(context.io.env, isOwnUrl),
   };
   let host = await context.openHost(options);
-  if (isStartedByOwnEntry(context.io.env, host.entries())) {
+  if (isStartedByOwnEntry(context.io.env, host.servers.entries())) {
     context.warn("A gateway on this same config started this one, so it serves nothing.");
     host = await context.openHost({ ...options, servers: {} });
   }

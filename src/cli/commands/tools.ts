@@ -4,8 +4,8 @@ import { count } from "../../base/words.js";
 import { exampleCall } from "../../catalog/example.js";
 import { couldBegin } from "../../catalog/ids.js";
 import { MOST_SHOWN, parametersOf, signatureOf } from "../../catalog/signature.js";
-import { CUSTOM_SERVER, type HostTool, isVisible } from "../../host/catalog.js";
 import type { Host } from "../../host/host.js";
+import { CUSTOM_SERVER, type HostTool, isVisible } from "../../routing/catalog.js";
 import type { Context } from "../context.js";
 import type { Handler } from "../definitions/spec.js";
 import { directServer } from "../direct-server.js";
@@ -30,21 +30,16 @@ export const tools: Handler<Flags> = async (context, [word], { all, search, url 
   });
   context.status.show("Listing tools");
   const id = word === undefined ? undefined : direct.idOf(word);
-  const isServer = host.entries().some((entry) => entry.name === word);
+  const isServer = host.servers.entries().some((entry) => entry.name === word);
   const isCustom = word === CUSTOM_SERVER && !isServer;
-  // Tool files expect their caller's folder and environment, which the daemon does not have.
-  const { handBack } = context.surroundings;
-  const runsFiles =
-    id === undefined || isCustom ? host.snapshot.toolFiles.files.length > 0 : !isServer && host.looksCustom(id);
-  if (handBack && runsFiles) return void handBack();
   if (id !== undefined && !isServer && !isCustom && (await couldBeTool(host, id)))
     return showOne(context, host, id, all);
 
   const [listed, customs] = await Promise.all([
-    isCustom ? { states: [], unavailable: [] } : host.tools(word === undefined ? [] : [word]),
-    word === undefined || isCustom ? host.customTools() : { tools: [], failures: [] },
+    isCustom ? { states: [], unavailable: [] } : host.tools.list(word === undefined ? [] : [word]),
+    word === undefined || isCustom ? host.tools.custom() : { tools: [], failures: [] },
   ]);
-  const catalog = host.catalog(listed.states, customs.tools);
+  const catalog = host.tools.catalog(listed.states, customs.tools);
   let shown = catalog.tools.filter((tool) => all || isVisible(tool));
   if (search !== undefined)
     shown = new (await import("../../catalog/search.js")).ToolSearch(shown).find(search, MOST_MATCHES);
@@ -76,9 +71,9 @@ export const tools: Handler<Flags> = async (context, [word], { all, search, url 
 };
 
 async function couldBeTool(host: Host, id: string): Promise<boolean> {
-  if (host.entries().some((entry) => couldBegin(entry.name, id))) return true;
-  const { tools, failures } = await host.customTools(id);
-  return host.catalog([], tools).find(id) !== undefined || failures.some(({ file }) => file.stem !== undefined);
+  if (host.servers.entries().some((entry) => couldBegin(entry.name, id))) return true;
+  const { tools, failures } = await host.tools.custom(id);
+  return host.tools.catalog([], tools).find(id) !== undefined || failures.some(({ file }) => file.stem !== undefined);
 }
 
 function toolReport(tool: HostTool, host: Host) {
@@ -125,7 +120,7 @@ function printLines({ out }: Context, shown: HostTool[], host: Host): void {
 }
 
 async function showOne(context: Context, host: Host, id: string, all: boolean | undefined): Promise<undefined> {
-  const tool = await host.find(id);
+  const tool = await host.tools.find(id);
   context.status.stop();
   if (!all && tool.verdict.action === "deny") throw host.verdicts.refusal(id, tool.verdict);
   if (!all && tool.hold) throw new HostError("locked", `${id} is held by the lock file.`, { hint: "Run: mcp check" });

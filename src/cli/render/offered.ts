@@ -1,4 +1,4 @@
-import type { Gathered, Offered } from "../../host/offerings.js";
+import type { Gathered, Offered } from "../../routing/offerings.js";
 import type { Context } from "../context.js";
 import { EXIT_CODES } from "../exit-codes.js";
 import { cyan, dim } from "./printer.js";

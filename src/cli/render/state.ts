@@ -1,8 +1,8 @@
 import { count } from "../../base/words.js";
 import { targetOf } from "../../config/display.js";
-import { isVisible } from "../../host/catalog.js";
 import type { Host } from "../../host/host.js";
-import type { ServerState, Unavailable } from "../../host/status.js";
+import { isVisible } from "../../routing/catalog.js";
+import type { ServerState, Unavailable } from "../../routing/status.js";
 import { printCause } from "./error.js";
 import { bold, dim, green, type Part, type Printer, red, yellow } from "./printer.js";
 
@@ -32,7 +32,7 @@ export function stateReport(state: ServerState, host: Host) {
   if (state.status !== "connected")
     return { ...common, error: status === "disabled" ? undefined : state.error.toJSON() };
   const { link, list } = state;
-  const { tools } = host.catalog([state]);
+  const { tools } = host.tools.catalog([state]);
   const visible = tools.filter(isVisible).length;
   const held = tools.filter((tool) => tool.hold).length;
   const isolated = link.launch.type === "local" && link.launch.isolated;

@@ -1,4 +1,4 @@
-import type { Channel, WireLog } from "../channel.js";
+import type { Channel } from "../channel.js";
 import type { RemoteLaunch } from "../launch.js";
 import type { HttpAccess } from "./endpoint.js";
 import { SseChannel } from "./sse.js";
@@ -6,6 +6,6 @@ import { StreamableChannel } from "./streamable.js";
 
 export type { HttpAccess };
 
-export function openHttp(kind: Channel["kind"], launch: RemoteLaunch, access: HttpAccess, onWire?: WireLog): Channel {
-  return new (kind === "sse" ? SseChannel : StreamableChannel)(launch, access, onWire);
+export function openHttp(kind: Channel["kind"], launch: RemoteLaunch, access: HttpAccess): Channel {
+  return new (kind === "sse" ? SseChannel : StreamableChannel)(launch, access);
 }

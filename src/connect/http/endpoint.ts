@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { HostError } from "../../base/errors.js";
 import type { Fetch, HttpClient } from "../../net/http-client.js";
-import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
-import type { Receiver, WireLog } from "../channel.js";
+import { decode, encode, type RpcId, type RpcMessage } from "../../protocol/codec.js";
+import type { Receiver, SendOptions } from "../channel.js";
 import type { RemoteLaunch } from "../launch.js";
 import { authorizedFetch } from "./authorize.js";
 import type { Credentials } from "./credentials.js";
@@ -26,7 +26,6 @@ export abstract class HttpEndpoint {
   constructor(
     protected readonly launch: RemoteLaunch,
     { http, credentials, onSecret }: HttpAccess,
-    private readonly onWire?: WireLog,
   ) {
     this.fetch = authorizedFetch(http.fetchServer, launch, credentials, onSecret);
     setMaxListeners(Number.POSITIVE_INFINITY, this.closing.signal);
@@ -49,9 +48,13 @@ export abstract class HttpEndpoint {
     this.closing.abort();
   }
 
-  protected post(url: string | URL, message: RpcMessage, signal: AbortSignal, own = {}): Promise<Response> {
+  protected post(
+    url: string | URL,
+    message: RpcMessage,
+    { signal, headers: own, owner }: SendOptions,
+  ): Promise<Response> {
     const body = encode(message);
-    this.onWire?.(`→ ${body}`);
+    this.receiver?.onSent(body, owner);
     const types = { "content-type": "application/json", accept: "application/json, text/event-stream" };
     return this.fetch(url, { method: "POST", headers: { ...this.sessionHeaders, ...own, ...types }, body, signal });
   }
@@ -62,9 +65,10 @@ export abstract class HttpEndpoint {
     return this.fetch(this.launch.url, { method: "GET", headers, signal });
   }
 
-  protected decode(text: string): RpcMessage[] | undefined {
-    if (text) this.onWire?.(`← ${text}`);
-    return decode(text);
+  protected decode(text: string, cause?: RpcId): RpcMessage[] | undefined {
+    const messages = decode(text);
+    if (text) this.receiver?.onReceived(text, messages ?? [], cause);
+    return messages;
   }
 
   /** Runs one exchange under a signal of its own, which also aborts with the caller's and when the channel closes. */

@@ -21,12 +21,16 @@ const AWAY = ["unreachable", "outcome_unknown", "timeout", "rate_limited"];
 export class StreamableChannel extends HttpEndpoint implements Channel {
   readonly kind = "http";
 
-  send(message: RpcMessage, { signal, headers }: SendOptions = {}): Promise<void> {
+  send(message: RpcMessage, { signal, headers, owner }: SendOptions = {}): Promise<void> {
     return this.exchange(signal, async (own) => {
       const call = "method" in message ? message : undefined;
       const standard = call && standardHeaders(call);
       if (call?.method === "initialize") delete this.sessionHeaders[SESSION];
-      const response = await this.post(this.launch.url, message, own.signal, { ...headers, ...standard });
+      const response = await this.post(this.launch.url, message, {
+        signal: own.signal,
+        headers: { ...headers, ...standard },
+        owner,
+      });
       if (!response.ok) return this.refused(response, standard && call?.id);
       const session = call?.method === "initialize" && response.headers.get(SESSION);
       if (session) this.sessionHeaders[SESSION] = session;
@@ -57,11 +61,11 @@ export class StreamableChannel extends HttpEndpoint implements Channel {
     const error = await statusError(response);
     const [answer] = error.status === 400 && modernId !== undefined ? (decode(error.body) ?? []) : [];
     if (!answer || !("error" in answer) || idKey(answer.id) !== idKey(modernId)) throw error;
-    for (const message of this.decode(error.body) ?? []) this.receiver?.onMessage(message, modernId);
+    for (const message of this.decode(error.body, modernId) ?? []) this.receiver?.onMessage(message, modernId);
   }
 
   private async readWhole(response: Response, { id }: RpcCall): Promise<void> {
-    const messages = this.decode(await readBody(response)) ?? [];
+    const messages = this.decode(await readBody(response), id) ?? [];
     const answers = messages.filter((message) => !("method" in message));
     // The body answers this request, whatever id the server gave it.
     const addressed = (message: RpcMessage) => (answers.length === 1 && message === answers[0] ? { id } : {});
@@ -82,7 +86,7 @@ export class StreamableChannel extends HttpEndpoint implements Channel {
     let lingering: NodeJS.Timeout | undefined;
     let unreadable: string | undefined;
     const onData = (data: string) => {
-      const messages = this.decode(data);
+      const messages = this.decode(data, id);
       if (!messages && data.includes('"jsonrpc"')) unreadable = excerpt(data, 500);
       for (const message of messages ?? []) {
         const isAnswer = !("method" in message) && (message.id === undefined || idKey(message.id) === idKey(id));

@@ -7,20 +7,19 @@ import { LIMITS } from "../../base/limits.js";
 import { lineSplitter } from "../../base/lines.js";
 import { within } from "../../base/waiting.js";
 import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
-import type { Channel, CloseOptions, Receiver, WireLog } from "../channel.js";
+import type { Channel, CloseOptions, Receiver, SendOptions } from "../channel.js";
 import { excerpt, messageTooLong } from "../failures.js";
 import type { LocalLaunch } from "../launch.js";
 import { explainLocal, spawnFailure } from "./explain.js";
-import { descendantsOf, endGroups, idleWatch } from "./process-tree.js";
+import { descendantsOf, endGroups } from "./process-tree.js";
 import type { Reaper } from "./reaper.js";
 
 const CLEAN_EXIT_GRACE_MS = 1000;
 /** After an exit, how long to wait for the last output. A grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 200;
-const IDLE_CHECK_MS = 10;
 const NOISE_SAMPLES = 5;
 
-export async function openStdio(launch: LocalLaunch, reaper: Reaper, onWire?: WireLog): Promise<Channel> {
+export async function openStdio(launch: LocalLaunch, reaper: Reaper): Promise<Channel> {
   const { program, args, cwd, env } = launch;
   if (launch.isolated) await makePrivateFolder(cwd);
   try {
@@ -32,7 +31,7 @@ export async function openStdio(launch: LocalLaunch, reaper: Reaper, onWire?: Wi
     const start = isWindows ? ((await import("cross-spawn")).default as typeof spawn) : spawn;
     const child = start(program, args, { cwd, env, detached: !isWindows, windowsHide: true });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
-    return new StdioChannel(child, child.pid, launch, reaper, onWire);
+    return new StdioChannel(child, child.pid, launch, reaper);
   } catch (error) {
     const failure = error instanceof HostError ? error : spawnFailure(error, launch);
     throw failure.with({ command: launch.target, cwd, phase: "starting" });
@@ -56,7 +55,6 @@ class StdioChannel implements Channel {
     private readonly pid: number,
     private readonly launch: LocalLaunch,
     private readonly reaper: Reaper,
-    private readonly onWire: WireLog | undefined,
   ) {
     reaper.watch(pid);
     const overflow = () => this.end(messageTooLong());
@@ -81,11 +79,11 @@ class StdioChannel implements Channel {
     });
   }
 
-  async send(message: RpcMessage): Promise<void> {
+  async send(message: RpcMessage, { owner }: SendOptions = {}): Promise<void> {
     if (this.failure) throw this.failure;
     if (message.id !== undefined) this.unusable = undefined;
     const line = encode(message);
-    this.onWire?.(`→ ${line}`);
+    this.receiver?.onSent(line, owner);
     this.child.stdin.write(`${line}\n`);
   }
 
@@ -110,17 +108,12 @@ class StdioChannel implements Channel {
     return this.closing;
   }
 
-  private async stop({ abrupt, isUntouched }: CloseOptions): Promise<void> {
+  private async stop({ abrupt }: CloseOptions): Promise<void> {
     const { child, pid } = this;
     const isRunning = () => child.exitCode === null && child.signalCode === null;
     const strays = isRunning() ? descendantsOf(pid) : [];
     child.stdin.end();
-    const isIdle = idleWatch([pid, ...strays]);
-    const deadline = performance.now() + CLEAN_EXIT_GRACE_MS;
-    while (!abrupt && isRunning() && performance.now() < deadline) {
-      await within(IDLE_CHECK_MS, this.exited, () => {});
-      if (isUntouched && isRunning() && isIdle()) break;
-    }
+    if (!abrupt) await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
     // Windows reuses ids at once and has no groups to end.
     if (isRunning() || process.platform !== "win32") await endGroups([pid, ...strays]);
     await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
@@ -135,7 +128,7 @@ class StdioChannel implements Channel {
     if (!text) return;
     const messages = decode(text);
     if (messages) {
-      this.onWire?.(`← ${text}`);
+      this.receiver?.onReceived(text, messages);
       for (const message of messages) {
         if ("error" in message && message.id === undefined) this.unusable = sample(text);
         this.receiver?.onMessage(message);

@@ -17,24 +17,6 @@ export function descendantsOf(pid: number): number[] {
   }
 }
 
-/** Gives a check that none of these processes has run, or waited for a core or a disk, since the check before. Off Linux it never holds. */
-export function idleWatch(pids: number[]): () => boolean {
-  let last: string | undefined;
-  return () => {
-    const previous = last;
-    try {
-      const tasks = pids.flatMap((pid) => readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`));
-      const lines = tasks.flatMap((task) =>
-        readFileSync(`${task}/status`, "latin1").match(/^(State|\w+_ctxt_switches):.*/gm),
-      );
-      last = lines.join("\n");
-    } catch {
-      last = undefined;
-    }
-    return last !== undefined && last === previous && !/^State:\s+[RD]/m.test(last);
-  };
-}
-
 /** SIGTERM for the groups that these processes lead, then SIGKILL for what is left. */
 export async function endGroups(leaders: number[]): Promise<void> {
   if (process.platform === "win32") {

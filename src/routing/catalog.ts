@@ -8,8 +8,8 @@ import type { CustomTool } from "../custom/definition.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { ServerLink } from "../pool/link.js";
 import type { ServerTools } from "../pool/tool-cache.js";
-import type { Verdicts } from "../routing/verdicts.js";
-import type { Snapshot } from "./snapshot.js";
+import type { ConfigView } from "./config-view.js";
+import type { Verdicts } from "./verdicts.js";
 
 export interface Listed {
   entry: ServerEntry;
@@ -40,7 +40,7 @@ export class Catalog {
   constructor(
     private readonly sources: Listed[],
     private readonly customs: CustomTool[],
-    snapshot: Snapshot,
+    snapshot: ConfigView,
     verdicts: Verdicts,
   ) {
     const servers = new Map(

@@ -3,11 +3,13 @@ import { isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
 import type { Connection } from "../connect/connection.js";
 import { listAll } from "../connect/pages.js";
+import type { Verdict } from "../permission/evaluate.js";
 import { isTooDeep } from "../protocol/codec.js";
 import { RPC_CODES } from "../protocol/revisions.js";
 import { isVisible } from "./catalog.js";
-import type { Host } from "./host.js";
+import type { Servers } from "./servers.js";
 import { type Unavailable, unavailable } from "./status.js";
+import type { Current, Tools } from "./tools.js";
 
 const KINDS = {
   resources: { method: "resources/list", key: "uri", capability: "resources" },
@@ -51,25 +53,29 @@ export class Offerings {
   private readonly cache = new WeakMap<Connection, Map<OfferingKind, Cached>>();
   private readonly current = new Map<string, Map<OfferingKind, Cached>>();
 
-  /** `servers` gives the ones to ask when none are named. One that takes over `patienceMs` is left out. */
+  /** Gives the servers to ask when none are named. */
+  defaultServers = async () => this.servers.entries().flatMap((entry) => (entry.enabled ? entry.name : []));
+  /** A server that takes longer is left out. */
+  patienceMs: number | undefined;
+
   constructor(
-    private readonly host: Host,
-    private readonly servers = async () => host.entries().flatMap((entry) => (entry.enabled ? entry.name : [])),
-    private readonly patienceMs?: number,
-  ) {
-    host.on("listChanged", (server, kind) => {
-      if (kind !== "tools") this.current.get(server)?.clear();
-    });
+    private readonly source: Current,
+    private readonly servers: Servers,
+    private readonly tools: Tools,
+  ) {}
+
+  forget(server: string): void {
+    this.current.get(server)?.clear();
   }
 
   readonly gather = async (kind: OfferingKind, servers?: string[]): Promise<Gathered> => {
-    const entries = (servers ?? (await this.servers())).map((name) => this.host.snapshot.entry(name));
+    const entries = (servers ?? (await this.defaultServers())).map((name) => this.source.snapshot.entry(name));
     const lists = await Promise.all(
       entries.map(async (entry): Promise<Offered[] | Unavailable> => {
         const { name: server } = entry;
         try {
           const listing = this.assertOpen(server).then(() =>
-            this.host.use(server, (connection) => this.listOf(server, connection, kind)),
+            this.servers.use(server, (connection, { catalog }) => this.listOf(server, connection, kind, catalog)),
           );
           const definitions = await (this.patienceMs ? within(this.patienceMs, listing, tooSlow) : listing);
           const byKey = new Map(definitions.map((definition) => [String(definition[KINDS[kind].key]), definition]));
@@ -87,17 +93,25 @@ export class Offerings {
     };
   };
 
-  /** A server whose tools are all denied by a wildcard offers nothing else either. */
-  async assertOpen(server: string): Promise<void> {
-    const { host } = this;
-    if (!host.verdicts.deniesServer(server)) return;
-    const state = await host.state(server, { allowExpired: true });
+  /** The wildcard that denies all of a server's tools, if there is one. Such a server offers nothing else either. */
+  async closure(server: string): Promise<Verdict | undefined> {
+    if (!this.source.verdicts.deniesServer(server)) return undefined;
+    const state = await this.servers.state(server, { allowExpired: true });
     if (state.status !== "connected") throw state.error;
-    const verdict = host.verdicts.deniesServer(server);
-    if (verdict && !host.catalog([state]).tools.some(isVisible)) throw host.verdicts.refusal(server, verdict);
+    return this.tools.catalog([state]).tools.some(isVisible) ? undefined : this.source.verdicts.deniesServer(server);
   }
 
-  private async listOf(server: string, connection: Connection, kind: OfferingKind): Promise<JsonObject[]> {
+  async assertOpen(server: string): Promise<void> {
+    const verdict = await this.closure(server);
+    if (verdict) throw this.source.verdicts.refusal(server, verdict);
+  }
+
+  private async listOf(
+    server: string,
+    connection: Connection,
+    kind: OfferingKind,
+    limitMs: number,
+  ): Promise<JsonObject[]> {
     const { method, key, capability } = KINDS[kind];
     if (!connection.server.capabilities[capability]) return [];
     const lists = this.cache.get(connection) ?? new Map<OfferingKind, Cached>();
@@ -108,7 +122,7 @@ export class Offerings {
     if (known && askedAt < known.expiresAt) return known.items;
     const fresh: Cached = {
       expiresAt: askedAt,
-      items: listAll(connection, method, kind).then(
+      items: listAll(connection, method, kind, limitMs).then(
         ({ items, ttlMs = 0 }) => {
           fresh.expiresAt = askedAt + ttlMs;
           return items.filter(isObject).filter((item) => typeof item[key] === "string" && !isTooDeep(item));

@@ -2,28 +2,23 @@ import { randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { withBigInts } from "../base/bigints.js";
 import { cancelled, HostError, messageOf } from "../base/errors.js";
-import type { JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
 import { CallClock } from "../connect/call-clock.js";
-import { timeoutsOf } from "../connect/launch.js";
 import { type CustomContext, type CustomTool, resultOf } from "../custom/definition.js";
-import { type CallControls, enforce } from "./consent.js";
-import type { Host } from "./host.js";
+import { askConsent, hasStandingConsent } from "./consent.js";
+import type { RoutedRequest, Services } from "./request.js";
 
 /** Runs a tool in this process, under the time limits of any other call. What it throws becomes a tool error. */
-export async function callCustom(
-  host: Host,
-  id: string,
+export async function sendCustom(
+  request: RoutedRequest,
   tool: CustomTool,
-  args: JsonObject,
-  controls: CallControls,
+  services: Services,
 ): Promise<CallToolResult> {
-  if (controls.signal?.aborted) throw cancelled();
-  const { places, policy, options, config } = host.snapshot;
+  const { target, sent, signal, interaction } = request;
+  const { places, policy } = services.snapshot;
   const controller = new AbortController();
   const cancel = () => controller.abort(cancelled());
-  const timeouts = timeoutsOf({ timeouts: config.settings.timeout, timeoutMs: options.timeoutMs });
-  const clock = new CallClock(timeouts, (error, setting) =>
+  const clock = new CallClock(services.customFiles.timeouts, (error, setting) =>
     controller.abort(error.with({ hint: `If it needs longer, set "timeout": {"${setting}": MS} under "mcp".` })),
   );
   let progress = 0;
@@ -36,23 +31,33 @@ export async function callCustom(
     abort: controller.signal,
     metadata({ title }) {
       clock.progress();
-      controls.onProgress?.({ progress: ++progress, message: title });
+      interaction.onProgress?.({ progress: ++progress, message: title });
     },
     async ask({ permission, patterns = [] }) {
-      const verdict = host.verdicts.forResources(permission, patterns.length > 0 ? patterns : ["*"]);
-      const attempt = { id: `${id} (${permission})`, arguments: { patterns }, identity: () => tool.identity };
-      await clock.waitFor(enforce(host, verdict, attempt, controls));
+      const attempt = { id: `${target.name} (${permission})`, arguments: { patterns }, identity: tool.identity };
+      const judge = () => {
+        const verdict = services.verdicts.forResources(permission, patterns.length > 0 ? patterns : ["*"]);
+        if (verdict.action === "deny") throw services.verdicts.refusal(attempt.id, verdict);
+        return verdict;
+      };
+      const verdict = judge();
+      if (verdict.action === "allow" || hasStandingConsent(verdict, attempt, services.snapshot)) return;
+      await clock.waitFor(askConsent(request, verdict, attempt, services));
+      await services.applyEdits();
+      judge();
     },
   };
-  controls.signal?.addEventListener("abort", cancel);
+  signal?.addEventListener("abort", cancel);
   try {
-    return resultOf(await unlessAborted((async () => tool.run(withBigInts(args), context))(), controller.signal));
+    return resultOf(
+      await unlessAborted((async () => tool.run(withBigInts(sent.arguments ?? {}), context))(), controller.signal),
+    );
   } catch (error) {
     if (controller.signal.aborted) throw controller.signal.reason;
     if (error instanceof HostError) throw error;
     return { content: [{ type: "text", text: messageOf(error) }], isError: true };
   } finally {
     clock.stop();
-    controls.signal?.removeEventListener("abort", cancel);
+    signal?.removeEventListener("abort", cancel);
   }
 }

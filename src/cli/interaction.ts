@@ -1,15 +1,15 @@
 import { stringifyExact } from "../base/exact-json.js";
 import { UNANSWERED } from "../connect/questions.js";
-import type { CallControls, Consent, PermissionQuestion } from "../host/consent.js";
+import type { Consent, FromCaller, Interaction, PermissionQuestion } from "../request/request.js";
 import type { Context } from "./context.js";
 import { bold, dim } from "./render/printer.js";
 
 /** How a request made by a command shows progress and puts questions. Without a terminal, nobody is asked. */
-export function controlsFor(context: Context, label: string, yes?: boolean): CallControls {
+export function fromCommand(context: Context, label: string, yes?: boolean): FromCaller {
   const { io, status } = context;
   // A server may ask several things at once, and there is one terminal.
   let lastForm: Promise<unknown> = Promise.resolve();
-  const elicit: CallControls["elicit"] = (request) => {
+  const elicit: Interaction["elicit"] = (request) => {
     if (!io.isInteractive) {
       context.warn(`Cancelled a question, because there is no terminal to ask on: ${request.message}`);
       return Promise.resolve(UNANSWERED);
@@ -18,13 +18,14 @@ export function controlsFor(context: Context, label: string, yes?: boolean): Cal
     lastForm = form;
     return form;
   };
-  return {
-    signal: io.signal,
+  const interaction: Interaction = {
     elicit,
     ask: yes ? async () => "once" : io.isInteractive ? (question) => askPermission(context, question) : undefined,
     onProgress: ({ progress, total, message }) =>
       status.show(`${label}  ${total ? `${Math.round((100 * progress) / total)}%` : progress}  ${message ?? ""}`),
+    onWarning: (text) => context.warn(text),
   };
+  return { caller: { kind: "person", id: context, client: "command" }, signal: io.signal, interaction };
 }
 
 async function askPermission(context: Context, { id, arguments: args, reason }: PermissionQuestion): Promise<Consent> {

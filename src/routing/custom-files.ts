@@ -2,9 +2,25 @@ import { HostError, messageOf } from "../base/errors.js";
 import { shortPath } from "../base/places.js";
 import { within } from "../base/waiting.js";
 import { couldBegin, sanitize } from "../catalog/ids.js";
+import type { Timeouts } from "../config/schema.js";
+import { timeoutsOf } from "../connect/launch.js";
 import type { CustomTool } from "../custom/definition.js";
-import type { ToolFile } from "../custom/files.js";
-import type { Snapshot } from "./snapshot.js";
+import type { ToolFile, ToolFiles } from "../custom/files.js";
+import type { ConfigView } from "./config-view.js";
+
+export interface ToolFileOptions {
+  timeoutMs?: number;
+  /** Takes what tool files log. Without it, they log as any other code does. */
+  onToolLog?: (text: string) => void;
+  /** Told before a tool file runs in this process. */
+  beforeToolFile?: () => void;
+}
+
+interface WithToolFiles extends ConfigView {
+  readonly options: ToolFileOptions;
+  readonly toolFiles: ToolFiles;
+  isFilePending(file: ToolFile): boolean;
+}
 
 export interface FileFailure {
   file: ToolFile;
@@ -23,7 +39,13 @@ export interface CustomTools {
 export class CustomFiles {
   private readonly loading = new Map<ToolFile, Promise<CustomTool[] | FileFailure>>();
 
-  constructor(private readonly snapshot: Snapshot) {}
+  constructor(private readonly snapshot: WithToolFiles) {}
+
+  /** The limits of a call to any of its tools. */
+  get timeouts(): Required<Timeouts> {
+    const { config, options } = this.snapshot;
+    return timeoutsOf({ timeouts: config.settings.timeout, timeoutMs: options.timeoutMs });
+  }
 
   stems(): string[] {
     return this.snapshot.toolFiles.files.flatMap(({ stem }) => (stem === undefined ? [] : sanitize(stem)));
@@ -54,7 +76,7 @@ export class CustomFiles {
   }
 
   private async run(file: ToolFile): Promise<CustomTool[] | FileFailure> {
-    const { places, options, config } = this.snapshot;
+    const { places, options } = this.snapshot;
     const name = shortPath(file.path, places);
     const { code } = file;
     if (code instanceof HostError) return { file, name, status: "failed", error: code };
@@ -67,7 +89,7 @@ export class CustomFiles {
     try {
       const { loadToolFile } = await import("../custom/load.js");
       options.beforeToolFile?.();
-      const limit = options.timeoutMs ?? config.settings.timeout?.startup ?? 30_000;
+      const limit = this.timeouts.startup;
       return await within(limit, loadToolFile(file, code, places, options.onToolLog), () => {
         throw new Error(`it was still loading after ${limit} ms`);
       });

@@ -1,14 +1,10 @@
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
-import { unlessAborted } from "../base/waiting.js";
 import { assignIds, couldBegin, plainId, sanitize } from "../catalog/ids.js";
-import { CALLING } from "../connect/failures.js";
-import { limitParts } from "../output/limit.js";
-import { promptResultOf, textBlock } from "../protocol/results.js";
-import type { CallControls } from "./consent.js";
-import type { Host } from "./host.js";
+import { textBlock } from "../protocol/results.js";
 import type { Gathered, Offered, Offerings } from "./offerings.js";
+import type { Servers } from "./servers.js";
 
 export function promptArguments({ definition }: Offered): { name: string; isRequired: boolean }[] {
   const declared = Array.isArray(definition.arguments) ? definition.arguments.filter(isObject) : [];
@@ -25,10 +21,27 @@ export function promptSignature(prompt: Offered): string {
   return `${prompt.id}(${names.join(", ")})`;
 }
 
+export function checkPromptArguments(prompt: Offered, args: Record<string, string>): void {
+  const declared = promptArguments(prompt);
+  const unused = declared.filter(({ name }) => !Object.hasOwn(args, name));
+  const slips = Object.keys(args).flatMap((key) => {
+    const isKnown = declared.some(({ name }) => name === key);
+    const meant = nearest(key, isKnown ? [] : unused.map(({ name }) => name));
+    return meant ? `unknown argument "${key}". Did you mean "${meant}"?` : [];
+  });
+  const missing = unused.filter(({ isRequired }) => isRequired).map(({ name }) => `"${name}" is required.`);
+  const mistakes = slips.length > 0 ? slips : missing;
+  if (mistakes.length > 0) {
+    throw new HostError("invalid_arguments", `Invalid arguments for ${prompt.id}: ${mistakes.join(" ")}`, {
+      hint: `Expected: ${promptSignature(prompt)}`,
+    });
+  }
+}
+
 /** Every server's prompts, under ids made as those of tools are. */
 export class Prompts {
   constructor(
-    private readonly host: Host,
+    private readonly servers: Servers,
     private readonly offerings: Offerings,
   ) {}
 
@@ -41,7 +54,7 @@ export class Prompts {
   /** OpenCode's spelling, `server:prompt`, is understood too. */
   async find(word: string): Promise<Offered> {
     const id = sanitize(word);
-    const servers = this.host.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
+    const servers = this.servers.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
     const { items, unavailable } = await this.list(servers);
     const prompt = items.find((item) => item.id === id);
     if (prompt) return prompt;
@@ -54,33 +67,5 @@ export class Prompts {
     throw new HostError("unknown_name", `There is no prompt ${word}.`, {
       hint: meant ? `Did you mean ${meant}?` : "To see the prompts, run: mcp prompts",
     });
-  }
-
-  async get(
-    id: string,
-    args: Record<string, string>,
-    controls: CallControls = {},
-  ): Promise<JsonObject & { messages: unknown[] }> {
-    const prompt = await unlessAborted(this.find(id), controls.signal);
-    const declared = promptArguments(prompt);
-    const unused = declared.filter(({ name }) => !Object.hasOwn(args, name));
-    const slips = Object.keys(args).flatMap((key) => {
-      const isKnown = declared.some(({ name }) => name === key);
-      const meant = nearest(key, isKnown ? [] : unused.map(({ name }) => name));
-      return meant ? `unknown argument "${key}". Did you mean "${meant}"?` : [];
-    });
-    const missing = unused.filter(({ isRequired }) => isRequired).map(({ name }) => `"${name}" is required.`);
-    const mistakes = slips.length > 0 ? slips : missing;
-    if (mistakes.length > 0) {
-      throw new HostError("invalid_arguments", `Invalid arguments for ${prompt.id}: ${mistakes.join(" ")}`, {
-        hint: `Expected: ${promptSignature(prompt)}`,
-      });
-    }
-    const sent = await this.host.use(prompt.server, (connection) =>
-      connection.send("prompts/get", { name: prompt.key, arguments: args }, CALLING, controls),
-    );
-    const { messages: all, ...result } = promptResultOf(sent);
-    const { config, places } = this.host.snapshot;
-    return { ...result, messages: controls.forModel ? await limitParts(all, config.settings.toolOutput, places) : all };
   }
 }

@@ -4,8 +4,8 @@ import { stringifyExact } from "../base/exact-json.js";
 import { isObject, type JsonObject, mapStrings } from "../base/json.js";
 import { count, shorten } from "../base/words.js";
 import { canElicit, ELICIT } from "../connect/questions.js";
-import type { CallControls, Consent, PermissionQuestion } from "../host/consent.js";
 import { visibleText } from "../output/visible.js";
+import type { Consent, Interaction, PermissionQuestion } from "../request/request.js";
 import type { Exchange } from "./rounds.js";
 
 const LONGEST_SHOWN_VALUE = 2000;
@@ -16,19 +16,14 @@ const AS_SENT: StandardSchemaV1<JsonObject> = {
 };
 
 export interface ClientView {
-  /** The same for every request of one client. */
-  caller: unknown;
   capabilities: JsonObject;
   wantsLogs: boolean;
 }
 
-/** Passes progress, logs, cancellation and questions between a client and the host. */
-export function controlsOver(exchange: Exchange, { caller, capabilities, wantsLogs }: ClientView): CallControls {
+/** Passes progress, logs and questions between a client and the host. */
+export function interactionOver(exchange: Exchange, { capabilities, wantsLogs }: ClientView): Interaction {
   const ignore = () => {};
   return {
-    forModel: true,
-    caller,
-    signal: exchange.signal,
     relay: { capabilities, ask: (question, key) => exchange.ask(question, key) },
     ask: canElicit(capabilities) ? (question) => askConsent(exchange, question) : undefined,
     onProgress({ progress, total, message }) {
@@ -45,16 +40,19 @@ export function controlsOver(exchange: Exchange, { caller, capabilities, wantsLo
 }
 
 /** A client that began with `initialize` takes questions as requests of their own. */
-export function directExchange(context: ServerContext): Exchange {
-  const { signal } = context.mcpReq;
-  return {
-    context,
-    signal,
-    ask({ method, params }) {
-      const sent = params?.mode === "url" ? { elicitationId: randomUUID(), ...params } : params;
-      return context.mcpReq.send({ method, params: sent }, AS_SENT, { signal, timeout: NEVER_MS });
-    },
+export async function directExchange<T>(context: ServerContext, work: (exchange: Exchange) => Promise<T>): Promise<T> {
+  // A question that is still open when the work ends is withdrawn.
+  let asking: AbortController | undefined;
+  const ask: Exchange["ask"] = ({ method, params }) => {
+    asking ??= new AbortController();
+    const sent = params?.mode === "url" ? { elicitationId: randomUUID(), ...params } : params;
+    return context.mcpReq.send({ method, params: sent }, AS_SENT, { signal: asking.signal, timeout: NEVER_MS });
   };
+  try {
+    return await work({ context, signal: context.mcpReq.signal, ask });
+  } finally {
+    asking?.abort("The request has ended.");
+  }
 }
 
 async function askConsent(exchange: Exchange, { id, arguments: args, reason }: PermissionQuestion): Promise<Consent> {

@@ -1,26 +1,19 @@
 import { EventEmitter } from "node:events";
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import { loginFile } from "../auth/store.js";
 import { asHostError, type HostError } from "../base/errors.js";
-import type { JsonObject } from "../base/json.js";
+import { stampOf } from "../base/files.js";
 import { within } from "../base/waiting.js";
 import type { ToolSearch } from "../catalog/search.js";
 import type { ListKind } from "../connect/connection.js";
-import { CallRoute } from "./call.js";
 import { type HostTool, isVisible, type Listed } from "./catalog.js";
-import { ConfigWatch, stampOf } from "./config-watch.js";
-import type { CallControls } from "./consent.js";
 import type { CustomTools } from "./custom-files.js";
-import type { Host } from "./host.js";
-import { Offerings } from "./offerings.js";
-import { Prompts } from "./prompts.js";
-import { Resources } from "./resources.js";
+import type { Offerings } from "./offerings.js";
+import type { Servers } from "./servers.js";
 import type { ServerState } from "./status.js";
+import type { Current, Tools } from "./tools.js";
 
 const TICK_MS = 250;
-const LONGEST_RETRY_MS = 60_000;
-/** A server that stays up this long starts with a clean record. */
-const STABLE_MS = 10_000;
+const ENTRY_RETRY_MS = 2000;
 /** How long a list waits for a running server to confirm its tools. A later answer arrives as a change. */
 const CONFIRM_MS = 2000;
 /** How long a list of resources or prompts waits for one server, so that a stuck one costs only its own. */
@@ -33,7 +26,8 @@ interface Tracked {
   listed?: Extract<ServerState, Listed>;
   refreshing?: Promise<void>;
   isStale?: boolean;
-  retries: number;
+  /** Its link was open after the last try. One that a call has opened since shows that the server is back. */
+  wasOpen?: boolean;
   triedAt: number;
 }
 
@@ -41,18 +35,26 @@ function atMost(ms: number, work: Promise<unknown>): Promise<unknown> {
   return Number.isFinite(ms) ? within(ms, work, () => {}) : work;
 }
 
-/** Keeps a host current for as long as it lives: edits applied, dead servers restarted and changes announced. */
-export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem: [error: HostError] }> {
-  private readonly route: CallRoute;
-  readonly resources: Resources;
-  readonly prompts: Prompts;
+/** What it uses of the host. */
+interface LiveSource extends Current {
+  readonly servers: Servers;
+  readonly tools: Tools;
+  readonly offerings: Offerings;
+  applyEdits(): Promise<void>;
+  on(event: "listChanged", listener: (server: string, kind: ListKind) => void): unknown;
+  on(event: "badEdit", listener: (error: HostError) => void): unknown;
+  on(event: "reloaded", listener: () => void): unknown;
+}
+
+/** The tools on offer, kept current for a front that lives on: dead servers are tried again, and changes announced. */
+export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; problem: [error: HostError] }> {
+  /** Resolves once the servers have been listed under the last reload. */
+  caughtUp: Promise<void> | undefined;
   /** The visible tools. It is the same array for as long as they are the same. */
   tools: HostTool[] = [];
   private readonly tracked = new Map<string, Tracked>();
   private customs: CustomTools = { tools: [], failures: [] };
-  private readonly watch: ConfigWatch;
   private readonly timer: NodeJS.Timeout;
-  private reloading: Promise<void> | undefined;
   private starting: Promise<unknown> | undefined;
   private startedAt = 0;
   private patientUntil = 0;
@@ -64,27 +66,28 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
 
   /** `patienceMs` is how long after the start a list waits for servers that are still starting. */
   constructor(
-    readonly host: Host,
+    private readonly host: LiveSource,
     private readonly patienceMs: number,
   ) {
     super();
     this.setMaxListeners(0);
-    this.route = new CallRoute(host);
-    const connected = async () => {
+    host.offerings.defaultServers = async () => {
       await this.started();
       return this.states.flatMap(({ entry, status }) => (status === "connected" ? entry.name : []));
     };
-    const offerings = new Offerings(host, connected, Number.isFinite(patienceMs) ? OFFERINGS_MS : undefined);
-    this.resources = new Resources(host, offerings);
-    this.prompts = new Prompts(host, offerings);
-    this.watch = new ConfigWatch(host);
+    host.offerings.patienceMs = Number.isFinite(patienceMs) ? OFFERINGS_MS : undefined;
     this.timer = setInterval(() => this.tick(), TICK_MS).unref();
     host.on("listChanged", (server, kind) => (kind === "tools" ? this.refresh(server) : this.emit("changed", kind)));
+    host.on("badEdit", (error) => this.report(EDIT, error.with({ hint: "The last good config stays in use." })));
+    host.on("reloaded", () => {
+      this.reported.delete(EDIT);
+      this.caughtUp = this.afterReload();
+    });
   }
 
   /** Of the servers that have finished starting, in the config's order. */
   get states(): ServerState[] {
-    return this.host.entries().flatMap(({ name }) => this.tracked.get(name)?.state ?? []);
+    return this.host.servers.entries().flatMap(({ name }) => this.tracked.get(name)?.state ?? []);
   }
 
   get isStarted(): boolean {
@@ -113,7 +116,7 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
   async currentTools(): Promise<HostTool[]> {
     const known = this.states.map(({ entry }) => entry.name);
     await this.started();
-    await this.applyEdits();
+    await this.host.applyEdits();
     const refreshing = [...this.tracked].flatMap(([name, { state, refreshing }]) => {
       if (known.includes(name) && state?.status !== "failed") return this.refresh(name);
       return Number.isFinite(this.patienceMs) ? [] : (refreshing ?? []);
@@ -129,32 +132,9 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
     return this.search.find(query, most);
   }
 
-  /** Reads everything again now. If it throws, the last good config stays. */
-  async reload(): Promise<void> {
-    await this.reloading;
-    await this.watch.reload();
-    await this.afterReload();
-  }
-
-  async call(id: string, args: JsonObject, controls: CallControls): Promise<CallToolResult> {
-    let server: string | undefined;
-    const noteServer = (tool: HostTool) => {
-      if (!tool.custom) server = tool.server;
-      return args;
-    };
-    const result = await this.route.call(id, noteServer, controls);
-    if (server === undefined) return result;
-    // It has answered, so whatever was wrong with it is over.
-    const status = this.tracked.get(server)?.state?.status;
-    if (status && status !== "connected") void this.refresh(server);
-    for (const block of result.content)
-      if (block?.type === "resource_link") this.resources.noteLink({ server, uri: block.uri });
-    return result;
-  }
-
   async refreshCustoms(): Promise<void> {
     const { snapshot } = this.host;
-    const customs = await this.host.customTools().catch((error: unknown) => this.report("custom tools", error));
+    const customs = await this.host.tools.custom().catch((error: unknown) => this.report("custom tools", error));
     if (!customs) return;
     if (snapshot !== this.host.snapshot) return this.refreshCustoms();
     this.customs = customs;
@@ -162,52 +142,31 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
     this.publish();
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.isClosed = true;
     clearInterval(this.timer);
-    await this.host.close();
   }
 
+  /** Tries again each server that is down, as soon as its link's back-off allows. */
   private tick(): void {
-    void this.applyEdits();
-    const now = performance.now();
-    const loginStamp = stampOf(loginFile(this.host.snapshot.places));
+    const { snapshot, servers } = this.host;
+    const loginStamp = stampOf(loginFile(snapshot.places));
     const hasNewLogin = loginStamp !== this.loginStamp;
     this.loginStamp = loginStamp;
-    for (const [name, tracked] of this.tracked) {
-      const { state, retries, triedAt } = tracked;
+    for (const [name, { state, refreshing, triedAt, wasOpen }] of this.tracked) {
       if (hasNewLogin && state?.status === "needs_auth") void this.refresh(name);
-      if (!state || tracked.refreshing) continue;
-      if (state.status === "connected" && state.link.isOpen) {
-        if (now - triedAt > STABLE_MS) tracked.retries = 0;
-      } else if (["connected", "failed", "needs_auth"].includes(state.status)) {
-        if (retries > 0 && now - triedAt < Math.min(LONGEST_RETRY_MS, 500 * 2 ** retries)) continue;
-        Object.assign(tracked, { retries: retries + 1, triedAt: now });
-        void this.refresh(name);
-      }
+      if (!state || refreshing || !["connected", "failed", "needs_auth"].includes(state.status)) continue;
+      const link = servers.linkOf(name);
+      if (state.status === "connected" && link === state.link && link.isOpen) continue;
+      // Without a link, the entry itself is at fault, as with a missing file. Looking again starts nothing.
+      const isDue = link ? link.mayRetry || (link.isOpen && !wasOpen) : performance.now() - triedAt > ENTRY_RETRY_MS;
+      if (isDue) void this.refresh(name);
     }
-  }
-
-  private applyEdits(): Promise<void> {
-    this.reloading ??= this.watch
-      .reloadIfEdited()
-      .then((isReloaded) => {
-        if (!isReloaded) return;
-        this.reported.delete(EDIT);
-        void this.afterReload();
-      })
-      .catch((thrown: unknown) =>
-        this.report(EDIT, asHostError(thrown).with({ hint: "The last good config stays in use." })),
-      )
-      .finally(() => {
-        this.reloading = undefined;
-      });
-    return this.reloading;
   }
 
   private async afterReload(): Promise<void> {
     if (!this.starting) return;
-    const enabled = new Set(this.host.entries().flatMap((entry) => (entry.enabled ? entry.name : [])));
+    const enabled = new Set(this.host.servers.entries().flatMap((entry) => (entry.enabled ? entry.name : [])));
     for (const name of this.tracked.keys()) if (!enabled.has(name)) this.tracked.delete(name);
     this.publish();
     this.announceOfferings();
@@ -215,20 +174,20 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
   }
 
   private refreshAll(): Promise<unknown> {
-    const enabled = this.host.entries().filter((entry) => entry.enabled);
+    const enabled = this.host.servers.entries().filter((entry) => entry.enabled);
     return Promise.all([...enabled.map(({ name }) => this.refresh(name)), this.refreshCustoms()]);
   }
 
   /** One at a time for each server. One that is asked for meanwhile follows it. */
   private refresh(name: string): Promise<void> {
-    const tracked = this.tracked.get(name) ?? { retries: 0, triedAt: performance.now() };
+    const tracked = this.tracked.get(name) ?? { triedAt: performance.now() };
     this.tracked.set(name, tracked);
     tracked.isStale = true;
     const run = async () => {
       while (tracked.isStale && !this.isClosed && this.tracked.get(name) === tracked) {
         tracked.isStale = false;
         // It throws only for a server that has left the config.
-        const state = await this.host.state(name).catch(() => undefined);
+        const state = await this.host.servers.state(name).catch(() => undefined);
         if (state && !this.isClosed) this.record(name, tracked, state);
       }
     };
@@ -240,7 +199,7 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
 
   private record(name: string, tracked: Tracked, state: ServerState): void {
     const wasConnected = tracked.state?.status === "connected";
-    tracked.state = state;
+    Object.assign(tracked, { state, triedAt: performance.now(), wasOpen: this.host.servers.linkOf(name)?.isOpen });
     if (state.status === "connected") {
       tracked.listed = state;
       this.reported.delete(name);
@@ -250,13 +209,13 @@ export class LiveHost extends EventEmitter<{ changed: [kind: ListKind]; problem:
   }
 
   private publish(): void {
-    const listed = this.host.entries().flatMap((entry) => {
+    const listed = this.host.servers.entries().flatMap((entry) => {
       const last = this.tracked.get(entry.name)?.listed;
       return last && !last.link.isClosed ? { ...last, entry } : [];
     });
     let visible: HostTool[] = [];
     try {
-      visible = this.host.catalog(listed, this.customs.tools).tools.filter(isVisible);
+      visible = this.host.tools.catalog(listed, this.customs.tools).tools.filter(isVisible);
     } catch (error) {
       this.report("lock file", error);
     }

@@ -1,0 +1,51 @@
+import { idKey } from "../protocol/codec.js";
+import type { Operation } from "./operation.js";
+
+/** A cancelled call is never answered, so only this much silence shows that the server has given it up. */
+const SHORTEST_DOUBT_MS = 60_000;
+const MOST_ABANDONED = 1000;
+
+/** The calls that a server may be working on, and so may be asking or logging about. */
+export class Calls {
+  private readonly open = new Map<string, Operation>();
+  /** Calls that ended without an answer, by progress token. */
+  private readonly abandoned = new Map<string, { caller: unknown; doubtMs: number; until: number }>();
+
+  get all(): Operation[] {
+    return [...this.open.values()];
+  }
+
+  add(operation: Operation): void {
+    this.open.set(idKey(operation.progressToken), operation);
+  }
+
+  remove(operation: Operation): void {
+    const key = idKey(operation.progressToken);
+    if (!this.open.delete(key) || !operation.isAbandoned) return;
+    const doubtMs = Math.max(SHORTEST_DOUBT_MS, operation.timeouts.idle);
+    this.abandoned.set(key, { caller: operation.controls.caller, doubtMs, until: performance.now() + doubtMs });
+    // The oldest makes room, and its doubt then passes to everyone.
+    const [oldest, next] = this.abandoned;
+    if (!oldest || !next || this.abandoned.size <= MOST_ABANDONED) return;
+    this.abandoned.delete(oldest[0]);
+    Object.assign(next[1], { caller: undefined, until: Math.max(oldest[1].until, next[1].until) });
+  }
+
+  /** Progress for an abandoned call shows that the server is still at it. */
+  byProgressToken(token: unknown): Operation | undefined {
+    const abandoned = this.abandoned.get(idKey(token));
+    if (abandoned) abandoned.until = performance.now() + abandoned.doubtMs;
+    return this.open.get(idKey(token));
+  }
+
+  /** For a message that names no call: the latest call, if only one caller could be meant. */
+  likelyCause(): Operation | undefined {
+    const latest = this.all.at(-1);
+    const callers = new Set<unknown>(this.all.map(({ controls }) => controls.caller));
+    for (const [key, { caller, until }] of this.abandoned) {
+      if (until < performance.now()) this.abandoned.delete(key);
+      else callers.add(caller);
+    }
+    return callers.size === 1 ? latest : undefined;
+  }
+}

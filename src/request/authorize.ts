@@ -1,0 +1,107 @@
+// Holds a request to the rules: before it is sent, and again whenever they change while it is open.
+import { asHostError, HostError } from "../base/errors.js";
+import { stringifyExact } from "../base/exact-json.js";
+import { unlessAborted } from "../base/waiting.js";
+import type { Verdict } from "../permission/evaluate.js";
+import { askConsent, hasStandingConsent, identityOf } from "./consent.js";
+import type { RoutedRequest, Services, Step } from "./request.js";
+import { callableTool } from "./resolve.js";
+
+const MAY_HAVE_RUN = "It had already been sent, and was cancelled. Check whether it took effect.";
+
+export const authorize: Step = async (request, next, services) => {
+  const { trail, target } = request;
+  const controller = new AbortController();
+  const { signal } = controller;
+  let withdrawal: HostError | undefined;
+  let isPermitted = false;
+  const judgeAgain = async () => {
+    const verdict = await judge(request, services);
+    const isOpenEnded = !trail.isSent || request.method === "resources/subscribe";
+    if (isPermitted && isOpenEnded && needsConsent(request, verdict, services))
+      throw new HostError("denied", `${target.name} now needs consent (${services.verdicts.explain(verdict)}).`, {
+        hint: "Make the request again.",
+      });
+  };
+  const stopWatching = services.onReload(() => {
+    trail.judging = judgeAgain().catch((error: unknown) => {
+      // An entry that is broken for the moment takes nothing back.
+      if (!isWithdrawal(error)) return;
+      withdrawal ??= trail.isSent ? error.with({ hint: MAY_HAVE_RUN }) : error;
+      end();
+    });
+  });
+  const end = () => {
+    stopWatching();
+    request.signal?.removeEventListener("abort", end);
+    if (withdrawal || request.signal?.aborted) controller.abort();
+  };
+  if (request.signal?.aborted) end();
+  else request.signal?.addEventListener("abort", end);
+
+  try {
+    await unlessAborted(permit({ ...request, signal }, services), signal);
+    isPermitted = true;
+    const result = await next({ ...request, signal });
+    await trail.judging;
+    if (withdrawal) throw withdrawal;
+    if (request.method !== "resources/subscribe") end();
+    return result;
+  } catch (error) {
+    end();
+    throw withdrawal ?? error;
+  }
+};
+
+/** Resolves once the current rules allow the request, or the caller has consented. */
+async function permit(request: RoutedRequest, services: Services): Promise<void> {
+  const { target, trail } = request;
+  const { snapshot } = services;
+  const verdict = await judge(request, services);
+  if (needsConsent(request, verdict, services)) {
+    await askConsent(request, verdict, attemptOf(request, services), services);
+    trail.consentedTo = stringifyExact(request.sent);
+    // The rules, the lock file, or the files that the arguments name may have changed while the user was thinking.
+    await services.applyEdits();
+    if (target.kind === "tool") await callableTool(target.name, trail, services);
+    await judge(request, services);
+  } else if (snapshot !== services.snapshot) await permit(request, services);
+}
+
+/** Throws when the request is denied, or its server may no longer be used. */
+async function judge({ target, sent, caller, trail }: RoutedRequest, services: Services): Promise<Verdict> {
+  const { snapshot, verdicts, servers, offerings } = services;
+  const options = { isDelegated: caller.kind !== "person" };
+  const isCustom = target.kind === "tool" && target.tool.custom !== undefined;
+  const launch = isCustom ? undefined : servers.launch(target.server);
+  let verdict: Verdict;
+  if (target.kind === "tool") {
+    const entry = isCustom ? undefined : snapshot.entry(target.server);
+    verdict = await verdicts.forCall(target.tool, entry, sent.arguments ?? {}, launch, options);
+  } else {
+    const own: Verdict =
+      target.kind === "resource" ? await verdicts.forRead(target.server, target.uri, options) : { action: "allow" };
+    verdict = (own.action !== "deny" && (await offerings.closure(target.server))) || own;
+  }
+  trail.decision = { name: target.name, verdict };
+  if (verdict.action === "deny") throw verdicts.refusal(target.name, verdict);
+  return verdict;
+}
+
+function needsConsent(request: RoutedRequest, verdict: Verdict, services: Services): boolean {
+  if (verdict.action !== "ask" || request.trail.consentedTo === stringifyExact(request.sent)) return false;
+  return !hasStandingConsent(verdict, attemptOf(request, services), services.snapshot);
+}
+
+function attemptOf({ target, sent }: RoutedRequest, { snapshot }: Services) {
+  const identity =
+    (target.kind === "tool" && target.tool.custom?.identity) || identityOf(snapshot.entry(target.server));
+  // One answer covers every way of reading a resource.
+  return target.kind === "resource"
+    ? { id: `read ${target.server}`, arguments: { uri: target.uri }, identity }
+    : { id: target.name, arguments: sent.arguments ?? {}, identity };
+}
+
+function isWithdrawal(error: unknown): error is HostError {
+  return !["config", "storage", "cancelled"].includes(asHostError(error).code) && error instanceof HostError;
+}

@@ -1,0 +1,44 @@
+import { HostError } from "../base/errors.js";
+import { fingerprint, type JsonObject } from "../base/json.js";
+import { unlessAborted } from "../base/waiting.js";
+import type { ServerEntry } from "../config/model.js";
+import { describeRule } from "../config/rules.js";
+import type { Verdict } from "../permission/evaluate.js";
+import type { ConfigView } from "../routing/config-view.js";
+import { nobodyToAsk } from "../routing/refusal.js";
+import type { Current } from "../routing/tools.js";
+import type { Approvable } from "../trust/approvals.js";
+import type { FromCaller } from "./request.js";
+
+export interface Attempt {
+  id: string;
+  arguments: JsonObject;
+  /** What would carry it out. "Always" answers one rule about that, and lapses when either changes. */
+  identity: string;
+}
+
+export function identityOf({ fields }: ServerEntry): string {
+  return fingerprint([fields.command, fields.url]);
+}
+
+/** What answering "always" stores. */
+export function standingConsent(id: string, { rule }: Verdict, identity: string): Approvable {
+  return { kind: "always", name: `${id} ${rule ? describeRule(rule) : ""}`, content: identity };
+}
+
+export function hasStandingConsent(verdict: Verdict, { id, identity }: Attempt, { approvals }: ConfigView): boolean {
+  return approvals.has(standingConsent(id, verdict, identity));
+}
+
+/** Puts an `ask` to the caller, and throws `denied` unless the answer is yes. */
+export async function askConsent(
+  { caller, interaction: { ask }, signal }: FromCaller,
+  verdict: Verdict,
+  { id, arguments: args, identity }: Attempt,
+  current: Current,
+): Promise<void> {
+  if (!ask) throw nobodyToAsk(id, verdict, current.snapshot, caller.kind === "person");
+  const answer = await unlessAborted(ask({ id, arguments: args, reason: current.verdicts.explain(verdict) }), signal);
+  if (answer === "always") await current.snapshot.approvals.approve([standingConsent(id, verdict, identity)]);
+  else if (answer !== "once") throw new HostError("denied", `The call to ${id} was rejected.`);
+}

@@ -1,0 +1,122 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { JsonObject } from "../base/json.js";
+import type { ArgumentWords } from "../catalog/argument-words.js";
+import type { RequestControls } from "../connect/operation.js";
+import type { Verdict } from "../permission/evaluate.js";
+import type { HostTool } from "../routing/catalog.js";
+import type { Offered, Offerings } from "../routing/offerings.js";
+import type { Prompts } from "../routing/prompts.js";
+import type { Resources } from "../routing/resources.js";
+import type { Servers } from "../routing/servers.js";
+import type { Subscriptions } from "../routing/subscriptions.js";
+import type { Current, Tools } from "../routing/tools.js";
+
+export interface Caller {
+  /**
+   * A person types a command. A program uses the library for itself. A model is behind the gateway or the library:
+   * its arguments are converted, and its results limited.
+   */
+  kind: "person" | "program" | "model";
+  /** The same object for every request whose questions one person answers. */
+  id: object;
+  /** Who may follow the resource links in its results. */
+  client: string;
+}
+
+export interface PermissionQuestion {
+  id: string;
+  arguments: JsonObject;
+  /** The rule that says to ask, with its file and line. */
+  reason: string;
+}
+
+export type Consent = "once" | "always" | "reject";
+
+/** How to reach the caller while its request is open. */
+export interface Interaction extends Pick<RequestControls, "elicit" | "relay" | "onProgress" | "onLog"> {
+  /** Without it, a request that needs asking is refused. */
+  ask?: (question: PermissionQuestion) => Promise<Consent>;
+  /** A subscribed resource has changed. */
+  onUpdate?: () => void;
+  /** Remarks for a person, which are no part of the result. */
+  onWarning?: (text: string) => void;
+  onAdvice?: (text: string) => void;
+}
+
+export type CompletionReference = { type: "ref/prompt"; name: string } | { type: "ref/resource"; uri: string };
+
+/** What can be asked, with ids and addresses as the caller knows them. */
+export type Asked =
+  | {
+      method: "tools/call";
+      params: { name: string; arguments: JsonObject };
+      /** Arguments from a command line, which the tool's schema has yet to give their types. */
+      words?: ArgumentWords;
+      /** Sends arguments that look wrong. The rules still apply. */
+      skipsValidation?: boolean;
+    }
+  | { method: "prompts/get"; params: { name: string; arguments: Record<string, string> } }
+  | { method: "resources/read" | "resources/subscribe"; params: { uri: string } }
+  | { method: "completion/complete"; params: { ref: CompletionReference; argument: unknown; context?: unknown } };
+
+export interface Results {
+  "tools/call": CallToolResult;
+  "prompts/get": JsonObject & { messages: unknown[] };
+  "resources/read": JsonObject & { contents: unknown[] };
+  "resources/subscribe": JsonObject;
+  "completion/complete": JsonObject;
+}
+
+export interface FromCaller {
+  caller: Caller;
+  interaction: Interaction;
+  /** Cancels the request. A subscription lasts until it aborts. */
+  signal?: AbortSignal;
+  /** The caller's own `_meta`, which goes to the server. */
+  meta?: JsonObject;
+}
+
+/** Everything that belongs to one caller travels here, never on a connection that others share. */
+export type HostRequest = Asked & FromCaller;
+
+/** What has become of a request so far. It outlasts a second attempt. */
+export interface Trail {
+  /** The last verdict, with the name that it was reached for. */
+  decision?: { name: string; verdict: Verdict };
+  /** What the caller has consented to. */
+  consentedTo?: string;
+  /** A verdict is being reached again, and nothing may be sent until it has been. */
+  judging?: Promise<unknown>;
+  /** Writes the audit log's first line. */
+  recordAttempt?: () => Promise<void>;
+  isSent?: boolean;
+}
+
+export type TrackedRequest = HostRequest & { trail: Trail };
+
+/** `name` is for messages and the audit log. */
+export type Target = { name: string; server: string } & (
+  | { kind: "tool"; tool: HostTool }
+  | { kind: "resource"; uri: string }
+  | { kind: "prompt"; prompt: Offered }
+);
+
+/** `sent` is the parameters as the server will get them. */
+export type RoutedRequest = TrackedRequest & { target: Target; sent: JsonObject & { arguments?: JsonObject } };
+
+/** What the steps use of the host. */
+export interface Services extends Current {
+  readonly servers: Servers;
+  readonly tools: Tools;
+  readonly offerings: Offerings;
+  readonly resources: Resources;
+  readonly prompts: Prompts;
+  readonly subscriptions: Subscriptions;
+  /** Takes up any edit to the config now. */
+  applyEdits(): Promise<void>;
+  /** Calls `listener` after each reload, until the returned function is called. */
+  onReload(listener: () => void): () => void;
+}
+
+export type Next<R = RoutedRequest> = (request: R) => Promise<JsonObject>;
+export type Step = (request: RoutedRequest, next: Next, services: Services) => Promise<JsonObject>;

@@ -1,0 +1,97 @@
+// Finds the one server that a request is for, and that server's own name for what it asks.
+import { HostError } from "../base/errors.js";
+import type { JsonObject } from "../base/json.js";
+import { unlessAborted } from "../base/waiting.js";
+import { couldBegin } from "../catalog/ids.js";
+import { RPC_CODES } from "../protocol/revisions.js";
+import type { HostTool } from "../routing/catalog.js";
+import type { Next, RoutedRequest, Services, TrackedRequest, Trail } from "./request.js";
+
+type Route = Pick<RoutedRequest, "target" | "sent">;
+
+export async function resolve(request: TrackedRequest, next: Next, services: Services): Promise<JsonObject> {
+  const attempt = async (allowExpired?: boolean) => {
+    const route = await unlessAborted(routeOf(request, services, allowExpired), request.signal);
+    return route ? next({ ...request, ...route }) : { completion: { values: [] } };
+  };
+  try {
+    return await attempt();
+  } catch (error) {
+    if (request.method !== "tools/call" || !(error instanceof HostError)) throw error;
+    // Nothing was carried out, and the tool may have changed since it was listed.
+    const { rpcCode, server = "" } = error.details;
+    if (rpcCode === RPC_CODES.headerMismatch) services.servers.linkOf(server)?.expireTools();
+    else if (error.code !== "invalid_arguments" || request.trail.isSent) throw error;
+    request.trail.isSent = false;
+    return attempt(false);
+  }
+}
+
+/** The tool, unless it is hidden. */
+export async function callableTool(
+  id: string,
+  trail: Trail,
+  services: Services,
+  allowExpired?: boolean,
+): Promise<HostTool> {
+  const { snapshot, servers, tools } = services;
+  // A denied call should not even start the server.
+  const early = snapshot.policy.verdict({ id });
+  const owners = early.action === "deny" ? servers.entries().filter((entry) => couldBegin(entry.name, id)) : [];
+  if (owners.some((entry) => !snapshot.isPending(entry))) {
+    trail.decision = { name: id, verdict: early };
+    throw services.verdicts.refusal(id, early);
+  }
+
+  const tool = await tools.find(id, { allowExpired });
+  trail.decision = { name: tool.id, verdict: tool.verdict };
+  if (tool.verdict.action === "deny") throw services.verdicts.refusal(id, tool.verdict);
+  if (!tool.hold) return tool;
+  throw new HostError(
+    "locked",
+    `${id} is held: it ${tool.hold === "new" ? "is not in" : "differs from"} the lock file.`,
+    {
+      hint: "See the change with: mcp check. Accept it with: mcp lock",
+    },
+  );
+}
+
+/** Undefined for a completion of something that nobody offers. */
+async function routeOf(
+  request: TrackedRequest,
+  services: Services,
+  allowExpired?: boolean,
+): Promise<Route | undefined> {
+  const { prompts, resources } = services;
+  switch (request.method) {
+    case "tools/call": {
+      const tool = await callableTool(request.params.name, request.trail, services, allowExpired);
+      const sent = { name: tool.name, arguments: request.params.arguments };
+      return { target: { kind: "tool", name: tool.id, server: tool.server, tool }, sent };
+    }
+    case "prompts/get": {
+      const prompt = await prompts.find(request.params.name);
+      const sent = { name: prompt.key, arguments: request.params.arguments };
+      return { target: { kind: "prompt", name: `prompt ${prompt.id}`, server: prompt.server, prompt }, sent };
+    }
+    case "resources/read":
+    case "resources/subscribe": {
+      const { server, uri } = await resources.locate(request.params.uri, request.caller.client);
+      const verb = request.method === "resources/read" ? "read" : "subscribe";
+      return { target: { kind: "resource", name: `${verb} ${server}`, server, uri }, sent: { uri } };
+    }
+    case "completion/complete": {
+      const { ref } = request.params;
+      if (ref.type === "ref/prompt") {
+        const prompt = await prompts.find(ref.name);
+        const sent = { ...request.params, ref: { ...ref, name: prompt.key } };
+        return { target: { kind: "prompt", name: `complete ${prompt.server}`, server: prompt.server, prompt }, sent };
+      }
+      const template = (await resources.list("resourceTemplates")).items.find(({ id }) => id === ref.uri);
+      if (!template) return undefined;
+      const { server, key: uri } = template;
+      const sent = { ...request.params, ref: { ...ref, uri } };
+      return { target: { kind: "resource", name: `complete ${server}`, server, uri }, sent };
+    }
+  }
+}

@@ -1,0 +1,68 @@
+// The last step: the request goes to its server, under its caller's own time limits.
+import { cancelled, HostError } from "../base/errors.js";
+import type { JsonObject } from "../base/json.js";
+import { unlessAborted } from "../base/waiting.js";
+import type { Connection } from "../connect/connection.js";
+import { CALLING } from "../connect/failures.js";
+import type { RequestControls } from "../connect/operation.js";
+import { promptResultOf, readResultOf } from "../protocol/results.js";
+import { REFUSED } from "../routing/servers.js";
+import type { RoutedRequest, Services } from "./request.js";
+
+export async function send(request: RoutedRequest, services: Services): Promise<JsonObject> {
+  const { target, caller, interaction, meta, signal = new AbortController().signal } = request;
+  const { servers, subscriptions } = services;
+  if (target.kind === "tool" && target.tool.custom) {
+    const { sendCustom } = await import("./send-custom.js");
+    await clearance(request);
+    return sendCustom(request, target.tool.custom, services);
+  }
+  if (request.method === "resources/subscribe" && target.kind === "resource") {
+    await clearance(request);
+    await subscriptions.add(target, () => interaction.onUpdate?.(), signal);
+    return {};
+  }
+  let isUnderWay = false;
+  const sending = servers.use(target.server, async (connection, timeouts) => {
+    await clearance(request);
+    isUnderWay = true;
+    const controls = { ...interaction, caller: caller.id, signal, meta, timeouts };
+    return exchange(request, connection, controls, services).catch((error: unknown) => {
+      isUnderWay = false;
+      if (error instanceof HostError && REFUSED.includes(error.code)) request.trail.isSent = false;
+      throw error;
+    });
+  });
+  // Once it is under way, the connection ends it, and tells the server.
+  const result = await unlessAborted(sending, signal).catch((error: unknown) =>
+    isUnderWay ? sending : Promise.reject(error),
+  );
+  servers.linkOf(target.server)?.noteSuccess();
+  return result;
+}
+
+/** A server's start or a login may have taken long enough for the rules to change. */
+async function clearance({ trail, signal }: RoutedRequest): Promise<void> {
+  await trail.judging;
+  if (signal?.aborted) throw cancelled();
+  trail.isSent = true;
+}
+
+async function exchange(
+  { method, target, sent, caller }: RoutedRequest,
+  connection: Connection,
+  controls: RequestControls,
+  { resources }: Services,
+): Promise<JsonObject> {
+  if (target.kind === "tool") {
+    const result = await connection.callTool(target.tool.definition, sent.arguments ?? {}, controls);
+    for (const block of result.content)
+      if (block.type === "resource_link") resources.noteLink({ server: target.server, uri: block.uri }, caller.client);
+    return result;
+  }
+  if (method === "completion/complete" && !connection.server.capabilities.completions)
+    return { completion: { values: [] } };
+  const result = await connection.send(method, sent, CALLING, controls);
+  if (method === "prompts/get") return promptResultOf(result);
+  return method === "resources/read" ? readResultOf(result, String(sent.uri)) : result;
+}
