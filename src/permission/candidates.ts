@@ -1,197 +1,116 @@
-import { lstatSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
-import picomatch from "picomatch";
-import { isNumber, jsonNumeral, plainDigits } from "../base/decimal.js";
-import { isObject, type JsonObject } from "../base/json.js";
-import { expandHome } from "../base/places.js";
+import { isNumber } from "../base/decimal.js";
 import { matchesWildcard } from "../base/wildcard.js";
-import type { Candidate } from "./evaluate.js";
+import type { Disk } from "./disk.js";
+import type { Candidate, Outcome } from "./evaluate.js";
+import { namesPath, namesSurroundings } from "./names.js";
+import { type Anchors, type Contents, type File, filesOf, pathGlob } from "./path-globs.js";
+import { plainGlob, spellingsOf } from "./spellings.js";
+import { Text, textGlob } from "./text-globs.js";
+import type { ArgumentValues, Value } from "./values.js";
 
-export interface Anchors {
-  /** Relative patterns start here. */
-  project: string;
-  home: string;
-  /** The folders against which the server may read a relative value. Empty when that is unknown. */
-  bases: string[];
+export interface Call extends Anchors {
+  disk: Disk;
+  /** The tool acts on all that a folder holds. */
+  moves: boolean;
 }
 
-type Outcome = ReturnType<Candidate>;
+type Compare = Candidate["compare"];
 
-/** One file that a value may mean. `written` is its path before links are followed. */
-interface Reading {
-  real: string;
-  written: string;
-}
-
-const PATH_WORD = /(^|_)((file|dir|sub)?(path|file|dir|directory|directorie|folder|filename|dirname)|cwd|root)s?(_|$)/;
-const PATH_NAME = /(^|_)(source|destination|src|dest|target|workdir)s?$/;
 const PATH_PATTERN = /^(\/|~|\.\.?\/|\*\*\/|[A-Za-z]:[/\\])/;
-const LONGEST_PATH = 4096;
-const LINE_BREAK = /[\n\r\u2028\u2029]/;
-/** Stands for an item of an array that lacks the key, which no pattern matches. */
-const ABSENT = Symbol("absent");
 
-/** The values of each argument, ready to be compared with the globs of rules. */
-export function argumentCandidates(args: JsonObject, anchors: Anchors): (key?: string) => Candidate[] {
-  const named = (key: string) => {
-    const isPathKey = key === "*" || namesPath(key);
-    return (key === "*" ? textsIn(args, namesPath) : valuesAt(args, key)).flatMap((value): Candidate[] => {
-      if (value === ABSENT) return [() => "miss"];
-      if (typeof value === "object" && !isNumber(value)) return [(glob) => (glob === "*" ? "match" : "unknown")];
-      const { text, near } = spellingsOf(value);
-      const match = (spelling: string, reading: Reading | undefined, glob: string) =>
-        !glob.includes("://") && (isPathKey || PATH_PATTERN.test(glob))
-          ? matchPath(reading, spelling, glob, anchors)
-          : matchText(spelling, glob);
-      const isNear = (glob: string) => near.some((spelling) => matchText(spelling, glob) !== "miss");
-      return (text === undefined ? [undefined] : pathReadings(text, anchors)).map((reading) => (written) => {
+/** The values of each argument, ready to be compared with the globs of rules. Each value and glob is prepared once. */
+export function argumentCandidates(values: ArgumentValues, call: Call): (key?: string) => Candidate[] {
+  const { disk } = call;
+  const asPath = memoized((glob: string) => pathGlob(glob, disk, call));
+  const asText = memoized(textGlob);
+  const asNumber = memoized(plainGlob);
+  const parsed = memoized(parseGlob);
+  const files = memoized((text: string) => filesOf(text, disk, call));
+  const paths = () => values.texts().filter(({ isPath }) => isPath);
+
+  /** A path that does not exist yet may get what any folder of the call holds. */
+  const arriving = memoized(() => {
+    const moved = paths().flatMap(({ name, content }) => (namesSurroundings(name) ? [] : files(content)));
+    const lists = moved.map((file) => (file?.isFolder ? disk.contents(file.real) : []));
+    return lists.includes(undefined) ? undefined : [...new Set(lists)].flatMap((list) => list ?? []);
+  });
+  const contentsOf = (file: File, { name }: Value): Contents | undefined => {
+    if (!call.moves || namesSurroundings(name) || (file.exists && !file.isFolder)) return undefined;
+    return file.isFolder ? () => disk.contents(file.real) : () => arriving(undefined);
+  };
+
+  const comparisons = (value: Value, isPath: boolean): Compare[] => {
+    const { content } = value;
+    if (content === undefined) return [value.isFlag ? asUnsetFlag : () => "miss"];
+    if (typeof content === "object" && !isNumber(content)) return [(glob) => (glob === "*" ? "match" : "unknown")];
+    const spellings = spellingsOf(value);
+    const text = spellings.text === undefined ? undefined : new Text(spellings.text);
+    const near = spellings.near.map((spelling) => new Text(spelling));
+    const isNear = (glob: string) => near.some((spelling) => asText(glob)(spelling) !== "miss");
+    const isNumeric = isNumber(content);
+    return (text ? files(text.value) : [undefined]).map((file) => {
+      const contents = file && contentsOf(file, value);
+      const match = (glob: string, isForPaths: boolean): Outcome => {
+        if (!text) return "unknown";
+        if (!isForPaths) return asText(glob)(text);
+        return file ? asPath(glob)(file, contents) : "unknown";
+      };
+      return (written) => {
         if (written === "*") return "match";
-        const isNegated = /^!(?!\()/.test(written);
-        const glob = isNegated ? written.slice(1) : written;
-        const found = text === undefined ? "unknown" : match(text, reading, isNumber(value) ? plainGlob(glob) : glob);
-        const outcome =
-          found === "miss" && near.length > 0 && (isNear(glob) || isNear(plainGlob(glob))) ? "unknown" : found;
-        return isNegated && outcome !== "unknown" ? (outcome === "match" ? "miss" : "match") : outcome;
-      });
+        const { glob, isNegated, isUrl, looksLikePath } = parsed(written);
+        const found = match(isNumeric ? asNumber(glob) : glob, glob !== "" && !isUrl && (isPath || looksLikePath));
+        const isDoubtful = found === "miss" && near.length > 0 && (isNear(glob) || isNear(asNumber(glob)));
+        return isDoubtful ? "unknown" : isNegated ? negated(found) : found;
+      };
     });
   };
-  const asPlainText =
-    (text: string): Candidate =>
-    (glob) =>
-      matchesWildcard(glob, text) ? "match" : "miss";
-  return (key) => (key === undefined ? [...named("*"), ...textsIn(args, () => true).map(asPlainText)] : named(key));
-}
+  const asUnsetFlag: Compare = (written) => {
+    const { glob, isNegated } = parsed(written);
+    const isFalse = asText(glob)(new Text("false")) === "match";
+    return written !== "*" && isFalse !== isNegated ? "unknown" : "miss";
+  };
+  const ofPath = memoized((value: Value) => comparisons(value, true));
+  const ofOther = memoized((value: Value) => comparisons(value, false));
 
-/**
- * The text that a glob is held against, and others that a server may read in its place: a number as the nearest double,
- * and a text as the number that it spells. Undefined stands for a number that is too long to write out.
- */
-function spellingsOf(value: unknown): { text: string | undefined; near: string[] } {
-  const written = String(value);
-  const text = isNumber(value) ? plainDigits(value) : written;
-  const numeral = jsonNumeral(written);
-  if (numeral === undefined) return { text, near: [] };
-  const double = Number(numeral);
-  const rounded = Number.isFinite(double) ? [double, Number.isInteger(double) ? BigInt(double) : double] : [];
-  const near = new Set([written, ...[numeral, ...rounded].flatMap((number) => plainDigits(number) ?? [])]);
-  return { text, near: [...near].filter((spelling) => spelling !== text) };
-}
-
-/** A glob that is a number, or a `{list}` of them, in the spelling that `plainDigits` gives. */
-function plainGlob(glob: string): string {
-  const plain = (part: string) => (jsonNumeral(part) === part ? (plainDigits(part) ?? part) : part);
-  return /^\{[^{}]*\}$/.test(glob) ? `{${glob.slice(1, -1).split(",").map(plain)}}` : plain(glob);
-}
-
-function namesPath(key: string): boolean {
-  const words = key
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/\W/g, "_")
-    .toLowerCase();
-  return PATH_WORD.test(words) || PATH_NAME.test(words);
-}
-
-/** Every text, at any depth, whose own name is wanted. */
-function textsIn(value: unknown, isWanted: (key: string) => boolean, key = ""): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, isWanted, key));
-  if (isObject(value)) return Object.entries(value).flatMap(([name, member]) => textsIn(member, isWanted, name));
-  return typeof value === "string" && isWanted(key) ? [value] : [];
-}
-
-/** `a.b` reaches into objects, and every array on the way gives all of its items. */
-function valuesAt(holder: unknown, key: string): unknown[] {
-  if (Array.isArray(holder)) {
-    return holder.flatMap((item) => {
-      const values = valuesAt(item, key);
-      return values.length > 0 ? values : [ABSENT];
+  const named = memoized((key: string): Candidate[] => {
+    const isPathKey = namesPath(key);
+    const found = key === "*" ? paths().map((value) => ({ value, isExact: true })) : values.at(key);
+    return found.flatMap(({ value, isExact }) => {
+      const isPath = isPathKey || value.isPath;
+      const isDeclared = isExact && value.isDeclared;
+      return (isPath ? ofPath : ofOther)(value).map((compare) => ({ compare, isPath, isDeclared }));
     });
-  }
-  if (!isObject(holder)) return [];
-  if (Object.hasOwn(holder, key)) return holder[key] == null ? [] : [holder[key]].flat(Number.POSITIVE_INFINITY as 1);
-  const dot = key.indexOf(".");
-  return dot < 0 ? [] : valuesAt(holder[key.slice(0, dot)], key.slice(dot + 1));
+  });
+  const all = memoized((): Candidate[] => [
+    ...named("*"),
+    ...values.texts().map(({ content, isDeclared }) => {
+      const forms = [...new Set([content, content.normalize()])];
+      const compare: Compare = (glob) =>
+        forms.some((form) => matchesWildcard(glob, form) || matchesWildcard(glob.normalize(), form)) ? "match" : "miss";
+      return { compare, isPath: false, isDeclared };
+    }),
+  ]);
+  return (key) => (key === undefined ? all(undefined) : named(key));
 }
 
-/** A near match is `unknown`: enough for a rule that tightens, never for one that allows. */
-function matchPath(reading: Reading | undefined, text: string, glob: string, anchors: Anchors): Outcome {
-  if (!reading) return "unknown";
-  const options = { dot: true, windows: sep === "\\" };
-  const pattern = anchored(glob, anchors);
-  if (picomatch.isMatch(reading.real, pattern, options)) return "match";
-  // Many disks ignore case and Unicode form, a link's own name counts, and "any folder" reaches past the project.
-  const loose = (glob.startsWith("**") ? glob : pattern).normalize();
-  // To guard a folder is to guard what it holds, unless a final star has said how deep.
-  const guarded = glob.endsWith("*") ? loose : [loose, `${loose.replace(/\/$/, "")}/**`];
-  const isNear = (path: string) => picomatch.isMatch(path.normalize(), guarded, { ...options, nocase: true });
-  // The server may not take it for a file in its own folder at all, as with target=production.
-  const isNearAsText = isNear(resolve(anchors.project, text));
-  return isNear(reading.real) || isNear(reading.written) || isNearAsText ? "unknown" : "miss";
+function parseGlob(written: string) {
+  const isNegated = /^!(?!\()/.test(written);
+  const glob = isNegated ? written.slice(1) : written;
+  return { glob, isNegated, isUrl: glob.includes("://"), looksLikePath: PATH_PATTERN.test(glob) };
 }
 
-function matchText(text: string, glob: string): Outcome {
-  const isUrl = glob.includes("://") && URL.canParse(text);
-  const value = isUrl ? new URL(text).href : text;
-  const hasSlash = glob.includes("/");
-  const goesUp = /(^|[/\\])\.\.([/\\]|$)/.test(value);
-  const isPlain = !/[/\\()[\]{}]/.test(glob);
-  if ((hasSlash && goesUp) || (!isPlain && value.length > LONGEST_PATH)) return "unknown";
-  // In a pattern without slashes, * crosses them. A regular expression would take too long over a long text.
-  const matches = isPlain
-    ? (part: string) => matchesWildcard(glob, part)
-    : (part: string) => part === glob || picomatch.isMatch(part, glob, { dot: true, bash: !hasSlash });
-  if (matches(value)) return goesUp || LINE_BREAK.test(value) ? "unknown" : "match";
-  const spellings = [...value.split(LINE_BREAK).map((line) => line.trim()), ...(isUrl ? [bareUrl(value)] : [])];
-  return spellings.some((part) => matches(part) || matchesWildcard(glob, part)) ? "unknown" : "miss";
+function negated(outcome: Outcome): Outcome {
+  return outcome === "unknown" ? outcome : outcome === "match" ? "miss" : "match";
 }
 
-/** The same place, without the parts that can be added to any URL. */
-function bareUrl(href: string): string {
-  const { protocol, host, pathname } = new URL(href);
-  return `${protocol}//${host.replace(/\.(?=:|$)/, "")}${pathname}`;
-}
-
-/**
- * Every file that a server could take the text to mean. Some drop `..` before following links and some after,
- * and some strip spaces and quotes, so every reading must pass.
- */
-function pathReadings(text: string, { bases, home }: Anchors): (Reading | undefined)[] {
-  try {
-    if (text.length > LONGEST_PATH || text.includes("\0") || LINE_BREAK.test(text)) return [undefined];
-    const spellings = new Set([text, text.trim().replace(/^["']|["']$/g, "")]);
-    const starts = [...spellings].flatMap((spelling) => {
-      const path = /^file:/i.test(spelling) ? fileURLToPath(spelling) : expandHome(spelling, home);
-      return isAbsolute(path) ? [path] : bases.map((base) => `${base}${sep}${path}`);
-    });
-    if (starts.length === 0 || /^(?!file:)[a-z][\w+.-]+:\/\//i.test(text)) return [undefined];
-    return starts.flatMap((start) => {
-      const written = resolve(start);
-      return [...new Set([written, start].map(realPath))].map((real) => ({ real, written }));
-    });
-  } catch {
-    return [undefined];
-  }
-}
-
-/** Follows links step by step, also where the end of the path does not exist yet. It throws on a broken link. */
-function realPath(path: string): string {
-  const { root } = parse(path);
-  const steps = path.slice(root.length).split(sep === "/" ? "/" : /[/\\]/);
-  return steps.reduce((current, step) => {
-    const next = step === ".." ? dirname(current) : join(current, step);
-    return lstatSync(next, { throwIfNoEntry: false }) ? realpathSync.native(next) : next;
-  }, root);
-}
-
-function anchored(glob: string, { project, home }: Anchors): string {
-  const { base, glob: rest } = picomatch.scan(glob, { unescape: true });
-  const start = resolve(project, expandHome(base, home));
-  let real = start;
-  try {
-    real = realPath(start);
-  } catch {
-    // No value resolves through a broken link either, so the pattern may stay as it is.
-  }
-  const literal = real.replaceAll(sep, "/").replace(/[()[\]{}*?!+@|^$]/g, "\\$&");
-  return rest ? `${literal.replace(/\/$/, "")}/${rest}` : literal;
+function memoized<Key, Result>(make: (key: Key) => Result): (key: Key) => Result {
+  const made = new Map<Key, { result: Result }>();
+  return (key) => {
+    let known = made.get(key);
+    if (!known) {
+      known = { result: make(key) };
+      made.set(key, known);
+    }
+    return known.result;
+  };
 }

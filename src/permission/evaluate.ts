@@ -5,10 +5,21 @@ export interface Verdict {
   action: Action;
   /** Absent when no rule matched. */
   rule?: Rule;
+  /** The denied call names this path, which is among our own files or holds some. */
+  ownPath?: string;
 }
 
-/** One value of an argument. `unknown` means that it could not be resolved for comparison. */
-export type Candidate = (glob: string) => "match" | "miss" | "unknown";
+/** `unknown` is a near match, or a value that could not be resolved for comparison. */
+export type Outcome = "match" | "miss" | "unknown";
+
+/** One reading of one value of an argument. */
+export interface Candidate {
+  /** The same function under every key that reaches this reading. */
+  compare: (glob: string) => Outcome;
+  isPath: boolean;
+  /** Otherwise the server may ignore it, so it can tighten a verdict but not settle one. */
+  isDeclared: boolean;
+}
 
 export interface Subject {
   id: string;
@@ -36,11 +47,12 @@ export function argumentCondition(rule: Rule): { key: string; glob: string } | u
 }
 
 /**
- * The last matching rule wins. Each item of an array argument finds its own last rule, and the strictest of
- * those decides. Without arguments, the answer is `deny` only if every call would be denied.
+ * The last matching rule wins. Each item of an array, and each path of a call, finds its own last rule, and the
+ * strictest of those decides. Without arguments, the answer is `deny` only if every call would be denied.
  */
 export function evaluate(rules: Rule[], { id, candidates, resource }: Subject): Verdict {
-  const undecided = new Map<string, Candidate[]>();
+  const decided = new Set<Candidate["compare"]>();
+  const isOpen = ({ compare }: Candidate) => !decided.has(compare);
   let reached: Verdict | undefined;
   let exception: Verdict | undefined;
   const reach = (verdict: Verdict) => {
@@ -59,17 +71,25 @@ export function evaluate(rules: Rule[], { id, candidates, resource }: Subject): 
       if (matchesWildcard(rule.argument, resource ?? "*")) return finish(verdict);
       // A guard that names no argument is held against all of them, so that a slip cannot leave the tool open.
       const isGuard = resource === undefined && rule.action !== "allow";
-      if (isGuard && candidates?.().some((candidate) => candidate(rule.argument) !== "miss")) reach(verdict);
+      if (isGuard && candidates?.().some(({ compare }) => compare(rule.argument) !== "miss")) reach(verdict);
     } else if (!candidates) {
       if (rule.action !== "deny") exception ??= verdict;
     } else {
-      const values = undecided.get(condition.key) ?? candidates(condition.key);
-      const outcomes = values.map((candidate) => candidate(condition.glob));
-      const applies = outcomes.includes("match") || (rule.action !== "allow" && outcomes.includes("unknown"));
-      if (applies) reach(verdict);
-      const rest = values.filter((_, index) => outcomes[index] !== "match");
-      if (reached && values.length > 0 && rest.length === 0) return reached;
-      undecided.set(condition.key, rest);
+      const { key, glob } = condition;
+      const values = candidates(key);
+      let isMatched = false;
+      for (const { compare } of values.filter(isOpen)) {
+        const outcome = compare(glob);
+        if (outcome === "match" || (outcome === "unknown" && rule.action !== "allow")) reach(verdict);
+        if (outcome !== "match") continue;
+        decided.add(compare);
+        isMatched = true;
+      }
+      if (reached?.action === "deny") return reached;
+      if (!reached || !isMatched || values.some(isOpen) || !values.some(({ isDeclared }) => isDeclared)) continue;
+      // A harmless path must not vouch for another beside it, which may be the one that the server uses.
+      const others = values.some(({ isPath }) => isPath) ? candidates("*").filter(isOpen) : [];
+      if (others.every(({ compare }) => glob !== "*" && compare(glob) === "match")) return reached;
     }
   }
   return finish({ action: "allow" });

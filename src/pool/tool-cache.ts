@@ -5,7 +5,7 @@ import { stringifyExact } from "../base/exact-json.js";
 import type { Places } from "../base/places.js";
 import { count } from "../base/words.js";
 import { namesIn } from "../catalog/definitions.js";
-import { seenFile } from "../catalog/seen.js";
+import { seenFile, seenTool } from "../catalog/seen.js";
 import type { Connection, ListKind } from "../connect/connection.js";
 import type { Launch } from "../connect/launch.js";
 import type { Redactor } from "../output/redact.js";
@@ -161,14 +161,10 @@ export class ToolCache {
     };
     if (tools !== previous?.value.tools) {
       this.services.redactor.spare(namesIn(tools));
-      const names = tools.map(({ name, inputSchema }) => ({
-        name,
-        arguments: Object.keys(inputSchema.properties ?? {}),
-      }));
       const seen = this.services.redactor.data({
         target: this.launch.target,
         era: this.launch.protocol === "auto" ? connection.era : undefined,
-        tools: names,
+        tools: tools.map(seenTool),
       });
       this.saved = seenFile(this.launch.name, this.services.places).remember(seen);
       if (previous) this.services.onListChanged(this.launch.name, "tools");

@@ -1,18 +1,28 @@
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { HostError } from "../base/errors.js";
+import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
-import { expandHome } from "../base/places.js";
+import { expandHome, shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
 import { allRules } from "../config/rules.js";
 import type { Launch } from "../connect/launch.js";
+import { Disk } from "../permission/disk.js";
 import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
+import { movesFolders } from "../permission/names.js";
+import { OwnFiles, possiblePaths } from "../permission/own-files.js";
+import { decodedOnce } from "../permission/urls.js";
+import { argumentValues } from "./argument-values.js";
 import type { ConfigView } from "./config-view.js";
 import { explainVerdict, refusal } from "./refusal.js";
 
 type Named = Pick<CatalogTool, "id" | "plainId" | "server" | "name">;
+
+interface Caller {
+  /** It calls through the gateway or the library, and so may not name our own files. */
+  isDelegated?: boolean;
+}
 
 /** No id has these characters, so only a `*` matches them. */
 const NO_TOOL_NAME = "\0".repeat(65);
@@ -22,8 +32,10 @@ export class Verdicts {
   /** Rules written for a suffixed id still hold when the tool that it collided with is away. */
   private readonly suffixedPatterns: Set<string>;
   private readonly patternsWithArguments: string[];
+  private readonly ownFiles: OwnFiles;
 
   constructor(private readonly snapshot: ConfigView) {
+    this.ownFiles = new OwnFiles(snapshot.places, snapshot.config);
     const rules = snapshot.config.layers
       .flatMap((layer) => [layer, ...layer.agents])
       .flatMap(({ rules }) => allRules(rules));
@@ -48,23 +60,28 @@ export class Verdicts {
   }
 
   async forCall(
-    tool: Named,
+    tool: Named & Partial<Pick<CatalogTool, "definition">>,
     entry: ServerEntry | undefined,
     args: JsonObject,
     launch: Launch | undefined,
-    _options: { isDelegated?: boolean } = {},
+    { isDelegated }: Caller = {},
   ): Promise<Verdict> {
     const readsArguments = [...this.idsOf(tool), writtenId(tool)].some((id) =>
       this.patternsWithArguments.some((pattern) => matchesWildcard(pattern, id)),
     );
+    if (!readsArguments && !isDelegated) return this.forTool(tool, entry);
+    const values = argumentValues(args, tool.definition?.inputSchema);
+    const paths = isDelegated ? possiblePaths(values) : [];
+    if (!readsArguments && paths.length === 0) return this.forTool(tool, entry);
+
+    const { project, home, cwd } = this.snapshot.places;
+    const disk = new Disk(home, launch ? relativeBases(launch, project, home) : [cwd]);
+    const moves = movesFolders(tool.name, tool.definition?.annotations);
+    const ownPath = this.ownFiles.namedIn(paths, disk, moves);
+    if (ownPath !== undefined) return { action: "deny", ownPath };
     if (!readsArguments) return this.forTool(tool, entry);
     const { argumentCandidates } = await import("../permission/candidates.js");
-    const { project, home, cwd } = this.snapshot.places;
-    return this.forTool(
-      tool,
-      entry,
-      argumentCandidates(args, { project, home, bases: launch ? relativeBases(launch, project, home) : [cwd] }),
-    );
+    return this.forTool(tool, entry, argumentCandidates(values, { disk, project, home, moves }));
   }
 
   /** Whether a wildcard denies every tool that this server could have, but for those that a rule names. */
@@ -81,11 +98,17 @@ export class Verdicts {
   }
 
   /** A rule holds for every spelling that a server may reduce the address to. */
-  forRead(server: string, uri: string, _options: { isDelegated?: boolean } = {}): Verdict {
-    const decode = (text: string) =>
-      text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
-    const normalize = (text: string) => (URL.canParse(text) ? decode(new URL(text).href) : text);
-    const spellings = new Set([uri, normalize(uri), normalize(decode(uri))]);
+  forRead(server: string, uri: string, { isDelegated }: Caller = {}): Verdict {
+    const href = URL.canParse(uri) ? new URL(uri).href : uri;
+    if (isDelegated && /^(file:|[/~])/i.test(href)) {
+      const { home, cwd, project } = this.snapshot.places;
+      const paths = [uri, href].map((content) => ({ name: "uri", content }));
+      const ownPath = this.ownFiles.namedIn(paths, new Disk(home, [cwd, project]), false);
+      if (ownPath !== undefined) return { action: "deny", ownPath };
+    }
+    const normalize = (text: string) => (URL.canParse(text) ? decodedOnce(new URL(text).href) : text);
+    const reduced = [normalize(uri), normalize(decodedOnce(uri))];
+    const spellings = new Set([uri, ...reduced, ...reduced.map((text) => text.normalize())]);
     return this.forResources(
       "read",
       [...spellings].map((spelling) => `mcp:${server}:${spelling}`),
@@ -93,11 +116,15 @@ export class Verdicts {
   }
 
   explain(verdict: Verdict): string {
-    return explainVerdict(verdict, this.snapshot);
+    if (verdict.ownPath === undefined) return explainVerdict(verdict, this.snapshot);
+    return `${shortPath(verdict.ownPath, this.snapshot.places)} holds mcpmoor's own settings or secrets`;
   }
 
   refusal(id: string, verdict: Verdict): HostError {
-    return refusal(id, verdict, this.snapshot);
+    if (verdict.ownPath === undefined) return refusal(id, verdict, this.snapshot);
+    return new HostError("denied", `${id} is denied: ${this.explain(verdict)}.`, {
+      hint: "No rule opens these files to an agent or a program. The user can work on them directly.",
+    });
   }
 
   private idsOf(tool: Named): string[] {
@@ -116,17 +143,19 @@ function relativeBases(launch: Launch, project: string, home: string): string[] 
   if (launch.type === "remote") return launch.roots ?? [project];
   const isFolder = (path: string) => {
     try {
-      return statSync(path).isDirectory();
+      return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
     } catch {
       return false;
     }
   };
   const given = launch.args
+    .map((word) => word.replace(/^--[\w-]+=/, ""))
     .filter((word) => word && !word.startsWith("-"))
     .map((word) => resolve(launch.cwd, expandHome(word, home)));
-  const folders = [...given.filter(isFolder), ...(launch.roots ?? [])];
+  const named = [...given, ...(launch.roots ?? [])].filter(isFolder);
+  const folders = named.flatMap((folder) => [folder, realpathSync.native(folder)]);
   // The private folder that stands in for an unapproved project holds nothing to protect.
-  return launch.isolated && folders.length > 0 ? folders : [launch.cwd, ...folders];
+  return [...new Set(launch.isolated && folders.length > 0 ? folders : [launch.cwd, ...folders])];
 }
 
 /** `includeTools` and `excludeTools` act as a deny that no rule lifts. */

@@ -2,7 +2,9 @@ import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
 import { parseExact } from "../../src/base/exact-json.js";
 import { argumentCandidates } from "../../src/permission/candidates.js";
+import { Disk } from "../../src/permission/disk.js";
 import { evaluate } from "../../src/permission/evaluate.js";
+import { argumentValues } from "../../src/routing/argument-values.js";
 
 const folder = tmpdir();
 
@@ -13,7 +15,11 @@ function holds(action, argument, json) {
     { pattern: "t", argument, action },
   ];
   const args = parseExact(`{"${argument.split("=")[0]}":${json}}`);
-  const candidates = argumentCandidates(args, { project: folder, home: folder, bases: [folder] });
+  const candidates = argumentCandidates(argumentValues(args), {
+    project: folder,
+    home: folder,
+    disk: new Disk(folder, [folder]),
+  });
   return evaluate(rules, { id: "t", candidates }).action === action;
 }
 

@@ -1,31 +1,33 @@
 import { matchesWildcard } from "../../base/wildcard.js";
-import { couldBegin, sanitize } from "../../catalog/ids.js";
+import { sanitize } from "../../catalog/ids.js";
 import { describePlace } from "../../config/load.js";
+import type { Rule } from "../../config/model.js";
 import type { Launch } from "../../connect/launch.js";
 import { ruleWarnings } from "../../permission/lint.js";
 import { identityOf, standingConsent } from "../../request/consent.js";
+import { toolById } from "../../routing/tool-by-id.js";
 import type { Handler } from "../definitions/spec.js";
 import { readArguments } from "../pairs.js";
 import { green, red, yellow } from "../render/printer.js";
 
 const STYLES = { allow: green, ask: yellow, deny: red };
 
-/** With no server to give the schema, a value that reads as a JSON list or object is taken for one. */
+/** With no schema, a value that reads as a JSON list or object is taken for one. */
 function schemaByLooks(pairs: string[]) {
   const structured = pairs.flatMap((pair) => /^([^=]+)=\s*[[{]/.exec(pair)?.[1] ?? []);
   return { properties: Object.fromEntries(structured.map((key) => [key, { type: ["array", "object"] }])) };
 }
 
-/** Answers from the rules alone, so it starts no server. */
+function isOnArguments({ pattern, argument }: Rule, id: string): boolean {
+  return argument !== "*" && matchesWildcard(pattern, id);
+}
+
+/** Answers from the rules and from what the server last listed, so it starts none. */
 export const permission: Handler<{ args?: string[] }> = async (context, [id = "", ...pairs], { args }) => {
   const host = await context.openHost({ approve: undefined });
   const { snapshot, verdicts } = host;
-  const [entry] = host.servers
-    .entries()
-    .filter(({ name }) => couldBegin(name, id))
-    .sort((a, b) => b.name.length - a.name.length);
-  const server = entry?.name ?? "";
-  const tool = { id, plainId: id, server, name: id.slice(sanitize(server).length + 1) };
+  const { tool, entry } = toolById(id, host.servers.entries(), snapshot);
+  const schema = tool.definition?.inputSchema;
   let launch: Launch | undefined;
   try {
     launch = entry && snapshot.launch(entry);
@@ -33,7 +35,7 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
     // Relative paths are then read from the working directory.
   }
   const hasArguments = pairs.length > 0 || args !== undefined;
-  const given = (await readArguments(context, pairs, args))(schemaByLooks(pairs));
+  const given = (await readArguments(context, pairs, args))(schema ?? schemaByLooks(pairs));
   const verdict = hasArguments ? await verdicts.forCall(tool, entry, given, launch) : verdicts.forTool(tool, entry);
   const { rule } = verdict;
   const isAnswered =
@@ -51,6 +53,11 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
     };
     context.printJson({ id, permission: action, agent: snapshot.policy.agent, rule: decided ?? null });
   } else context.out.line(STYLES[action](action), `  ${id}: ${verdicts.explain(verdict)}${answer}`);
+  if (entry && !schema && hasArguments && snapshot.policy.rules.some((one) => isOnArguments(one, id))) {
+    context.warn(
+      `The tool has not been listed here yet, so its defaults and declared arguments are unknown. Run: mcp tools ${entry.name}`,
+    );
+  }
   if (snapshot.hasUnapprovedRules) context.warn("The project's rules only tighten until you run: mcp trust");
   const servers = host.servers.entries().map(({ name }) => sanitize(name));
   // Tool files are not run here, so one of them may well define this id.

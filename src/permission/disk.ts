@@ -1,0 +1,209 @@
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { basename, dirname, isAbsolute, parse, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expandHome } from "../base/places.js";
+import { percentDecoded } from "./urls.js";
+
+export const LONGEST_PATH = 4096;
+/** For all the folders of one call together. */
+const MOST_ENTRIES = 10_000;
+const MOST_LINKS = 40;
+const MOST_EQUIVALENTS = 8;
+const SEPARATOR = sep === "/" ? "/" : /[/\\]/;
+/** Three ASCII characters have a second form too, such as the Kelvin sign for K. */
+const HAS_OTHER_FORM = /[^\0-\x7f]|[K;`]/;
+const HOME_VARIABLE = /^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\]|$)/i;
+
+/** Where a path ends once its links are followed. */
+export interface Target {
+  real: string;
+  /** Undefined where nothing exists yet. */
+  stats?: Stats;
+  /** The way there has a broken link, or a part that cannot be read. */
+  isUncertain?: boolean;
+}
+
+/** One file that a value may mean. `written` is its path before links are followed. */
+export interface Reading extends Target {
+  written: string;
+}
+
+/** The disk as one call sees it. No name is looked up twice, so an instance must not outlive its call. */
+export class Disk {
+  private readonly steps = new Map<string, Target[]>();
+  private readonly folders = new Map<string, Target[]>();
+  private readonly forms = new Map<string, Map<string, string[]>>();
+  private readonly walks = new Map<string, string[] | undefined>();
+  private entries = 0;
+
+  /** `bases` are the folders against which the server may read a relative path. */
+  constructor(
+    private readonly home: string,
+    private readonly bases: string[],
+  ) {}
+
+  /** Every file that a server could take the text to mean. Some drop `..` before following links, and some after. */
+  readings(text: string): Reading[] {
+    const readings = new Map<string, Reading>();
+    for (const spelling of this.spellings(text)) {
+      for (const start of isAbsolute(spelling) ? [spelling] : this.bases.map((base) => `${base}${sep}${spelling}`)) {
+        const written = resolve(start);
+        for (const path of start.includes("..") ? [written, start] : [written]) {
+          if (path.length > 2 * LONGEST_PATH) continue;
+          for (const target of this.follow(path)) {
+            const key = `${target.real}\0${written}`;
+            if (!readings.get(key)?.isUncertain) readings.set(key, { ...target, written });
+          }
+        }
+      }
+    }
+    return [...readings.values()];
+  }
+
+  /** Follows links, also where the end of the path does not exist yet. */
+  follow(path: string, links = 0): Target[] {
+    const { root } = parse(path);
+    const cut = Math.max(path.lastIndexOf(sep), root.length - 1);
+    const folder = path.slice(0, cut + 1);
+    let parents = this.folders.get(folder);
+    if (!parents) {
+      parents = this.walk([{ real: root }], folder.slice(root.length), links);
+      this.folders.set(folder, parents);
+    }
+    return this.walk(parents, path.slice(cut + 1), links);
+  }
+
+  /** The paths of all that a folder holds, from that folder. Undefined when there are too many, or some are unreadable. */
+  contents(folder: string): string[] | undefined {
+    if (!this.walks.has(folder)) this.walks.set(folder, this.list(folder));
+    return this.walks.get(folder);
+  }
+
+  private list(folder: string): string[] | undefined {
+    const found: string[] = [];
+    const pending = [""];
+    try {
+      for (const inner of pending) {
+        if (this.entries > MOST_ENTRIES) return undefined;
+        for (const entry of readdirSync(folder + inner, { withFileTypes: true })) {
+          if (++this.entries > MOST_ENTRIES) return undefined;
+          found.push(inner + sep + entry.name);
+          if (entry.isDirectory()) pending.push(inner + sep + entry.name);
+        }
+      }
+    } catch {
+      return undefined;
+    }
+    return found;
+  }
+
+  /** Servers differ in whether they strip spaces and quotes, decode escapes, and know `~` and `file:`. */
+  private spellings(text: string): Set<string> {
+    const { home } = this;
+    const spellings = new Set<string>();
+    for (const spelling of new Set([text, text.trim().replace(/^["']|["']$/g, ""), percentDecoded(text)])) {
+      const expanded = /^file:/i.test(spelling) ? filePath(spelling) : expandHome(spelling, home);
+      spellings.add(expanded);
+      // To a server that knows neither, `~` and `file:` are folders, which `..` can leave.
+      if (spelling.includes("..")) spellings.add(spelling);
+      if (/^file:\/\//i.test(spelling)) spellings.add(expandHome(withoutScheme(spelling), home));
+      if (HOME_VARIABLE.test(spelling)) spellings.add(spelling.replace(HOME_VARIABLE, () => home));
+      const byName = spelling.startsWith("~") && `~${basename(home)}`;
+      if (byName && `${spelling}/`.startsWith(`${byName}/`)) spellings.add(home + spelling.slice(byName.length));
+    }
+    return spellings;
+  }
+
+  private walk(from: Target[], path: string, links: number): Target[] {
+    let targets = from;
+    for (const name of path.split(SEPARATOR)) {
+      if (name === "" || name === ".") continue;
+      targets = targets.flatMap((parent) => {
+        const next = this.step(parent, name, links);
+        return parent.isUncertain ? next.map(uncertain) : next;
+      });
+      if (targets.length > MOST_EQUIVALENTS) targets = targets.slice(-MOST_EQUIVALENTS).map(uncertain);
+    }
+    return targets;
+  }
+
+  private step({ real: parent, stats }: Target, name: string, links: number): Target[] {
+    const isRoot = !stats && parent === parse(parent).root;
+    const path = name === ".." ? dirname(parent) : childOf(parent, name);
+    if (name !== ".." && !isRoot && !stats?.isDirectory()) return [{ real: path }];
+    let targets = this.steps.get(path);
+    if (!targets) {
+      // Stored first, so that a circle of links ends.
+      this.steps.set(path, [{ real: path, isUncertain: true }]);
+      targets = this.lookUp(path, links);
+      this.steps.set(path, targets);
+    }
+    return targets;
+  }
+
+  private lookUp(path: string, links: number): Target[] {
+    try {
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (!stats) return [{ real: path }, ...this.equivalents(path).flatMap((other) => this.follow(other, links))];
+      // Elsewhere, the disk may know the file by another case or a short name.
+      if (!stats.isSymbolicLink())
+        return [{ real: process.platform === "linux" ? path : realpathSync.native(path), stats }];
+      if (links >= MOST_LINKS) return [{ real: path, isUncertain: true }];
+      const link = readlinkSync(path);
+      const targets = this.follow(isAbsolute(link) ? link : childOf(dirname(path), link), links + 1);
+      return targets.map((target) =>
+        target.stats || target.real === dirname(target.real) ? target : uncertain(target),
+      );
+    } catch {
+      return [{ real: path, isUncertain: true }];
+    }
+  }
+
+  /** Where a name does not exist, the filesystem server takes one that is the same in another Unicode form. */
+  private equivalents(path: string): string[] {
+    const [folder, name] = [dirname(path), basename(path)];
+    if (!HAS_OTHER_FORM.test(name)) return [];
+    let forms = this.forms.get(folder);
+    if (!forms) {
+      forms = new Map();
+      for (const entry of readdirSync(folder).filter((other) => HAS_OTHER_FORM.test(other)))
+        forms.set(entry.normalize(), [...(forms.get(entry.normalize()) ?? []), childOf(folder, entry)]);
+      this.forms.set(folder, forms);
+    }
+    return forms.get(name.normalize()) ?? [];
+  }
+}
+
+/** For paths that are absolute and have no `..`. A folder holds itself. */
+export function holds(folder: string, path: string): boolean {
+  return (
+    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep))
+  );
+}
+
+/** Many disks ignore case and Unicode form. */
+export function folded(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+function childOf(folder: string, name: string): string {
+  return folder.endsWith(sep) ? folder + name : folder + sep + name;
+}
+
+function uncertain(target: Target): Target {
+  return { ...target, isUncertain: true };
+}
+
+/** Many servers ignore the host of a `file:` URL. */
+function filePath(url: string): string {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    return URL.canParse(url) ? percentDecoded(new URL(url).pathname) : url;
+  }
+}
+
+/** Others only cut off the scheme. */
+function withoutScheme(url: string): string {
+  return url.replace(/^file:\/\/(localhost(?=\/))?(\/(?=[a-z]:))?/i, "");
+}

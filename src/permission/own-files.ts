@@ -1,0 +1,140 @@
+import { readdirSync, type Stats } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { type Places, resolvePath } from "../base/places.js";
+import { AGENT_FOLDERS } from "../config/agent-files.js";
+import type { Config } from "../config/model.js";
+import { configFolders, OPENCODE_FILES, OWN_FILES } from "../config/sources.js";
+import { Disk, folded, holds, type Reading } from "./disk.js";
+import { namesDestination, namesPath, namesPlace, namesProse, namesSurroundings } from "./names.js";
+import type { ArgumentValues } from "./values.js";
+
+/** A link that is made later is noticed within this time. */
+const FRESH_MS = 1000;
+/** Saved results, and the working folders of servers. */
+const OPEN_FOLDERS = ["tool-output", "isolated"];
+const LOOKS_LIKE_PATH = /^["']?([/\\~$%]|\.\.?[/\\]|file:|[a-z]:[/\\])[^\n]*$|^[^\s/\\]*[/\\]\S*$/i;
+
+interface Named {
+  name: string;
+  content: string;
+}
+
+/** All paths are folded, and are there both as written and with their links followed. */
+interface Guarded {
+  paths: string[];
+  data: string[];
+  open: string[];
+  /** The files that have a second name through a hard link. */
+  linked: Set<string>;
+  expiresAt: number;
+}
+
+/** The texts of a call that a server may take for a path. This touches no disk. */
+export function possiblePaths(values: ArgumentValues): Named[] {
+  return values
+    .texts()
+    .filter(
+      ({ name, content, isPath }) =>
+        isPath || (!namesProse(name) && (namesPlace(name) || LOOKS_LIKE_PATH.test(content.trim()))),
+    );
+}
+
+/** The files that hold our logins and approvals, or that decide what may run. */
+export class OwnFiles {
+  private guarded: Guarded | undefined;
+
+  constructor(
+    private readonly places: Places,
+    private readonly config: Config,
+  ) {}
+
+  /** The first of the paths that is one of these files or, for a tool that `moves` folders, that holds one. */
+  namedIn(paths: Named[], disk: Disk, moves: boolean): string | undefined {
+    for (const { name, content } of paths) {
+      const isMoved = moves && isMovable(name, content);
+      const found = disk.readings(content).find((reading) => this.covers(reading, isMoved));
+      if (found) return found.real;
+    }
+    return undefined;
+  }
+
+  private covers({ real, written, stats }: Reading, isMoved: boolean): boolean {
+    if (!this.guarded || performance.now() > this.guarded.expiresAt) this.guarded = this.find();
+    const { paths, data, open, linked } = this.guarded;
+    if (stats && stats.nlink > 1 && linked.has(identityOf(stats))) return true;
+    return (real === written ? [real] : [real, written]).map(folded).some((path) => {
+      if (paths.some((own) => holds(own, path) || (isMoved && holds(path, own)))) return true;
+      if (open.some((folder) => holds(folder, path) && !(isMoved && folder === path))) return false;
+      return data.some((folder) => (holds(folder, path) && folder !== path) || (isMoved && holds(path, folder)));
+    });
+  }
+
+  private find(): Guarded {
+    const { data, projectData, home } = this.places;
+    const disk = new Disk(home, []);
+    const linked = new Set<string>();
+    const spellings = (path: string) => {
+      const targets = disk.follow(path);
+      for (const { stats } of targets) if (stats?.isFile() && stats.nlink > 1) linked.add(identityOf(stats));
+      // The link itself must stay too, under whatever name its folder is reached.
+      const folders = disk.follow(dirname(path)).map(({ real }) => join(real, path.slice(dirname(path).length)));
+      return [path, ...folders, ...targets.map(({ real }) => real)].map(folded);
+    };
+    const open = OPEN_FOLDERS.map((name) => join(data, name));
+    const settings = this.settings();
+    // A manager of dotfiles puts links in these folders, to files that are kept elsewhere.
+    const inner = [...settings, data, projectData].flatMap(entriesOf).filter((path) => !open.includes(path));
+    const roots = spellings(data);
+    return {
+      paths: [...new Set([...settings, ...inner].flatMap(spellings))],
+      data: roots,
+      open: roots.flatMap((root) => OPEN_FOLDERS.map((name) => join(root, name))),
+      linked,
+      expiresAt: performance.now() + FRESH_MS,
+    };
+  }
+
+  /** Whether they exist or not, since a new file would be obeyed. */
+  private settings(): string[] {
+    const { places, config } = this;
+    const { env, cwd, home, configHome, dataHome } = places;
+    const { global, user } = configFolders(places);
+    const names = [...OPENCODE_FILES, ...AGENT_FOLDERS, "tool", "tools"];
+    const own = config.layers.filter(({ scope, host }) => scope !== "project" && host === undefined);
+    const besideLayer = (path: string, file: string) => resolvePath(path, isAbsolute(file) ? dirname(file) : cwd, home);
+    return [
+      ...[global, ...user].flatMap((folder) => names.map((name) => join(folder, name))),
+      join(global, "config.json"),
+      ...OWN_FILES.map((name) => join(configHome, "mcpmoor", name)),
+      join(dataHome, "opencode", "mcp-auth.json"),
+      ...(env.OPENCODE_CONFIG ? [resolve(cwd, env.OPENCODE_CONFIG)] : []),
+      ...own.map(({ file }) => file).filter((file) => isAbsolute(file)),
+      ...own.flatMap(({ plugins }) =>
+        plugins.map(({ path, origin: { scope, file } }) =>
+          scope === "local" ? resolvePath(path, places.project, home) : besideLayer(path, file),
+        ),
+      ),
+      ...config.layers.flatMap(({ settings: { audit }, file }) =>
+        typeof audit === "string" && audit ? besideLayer(audit, file) : [],
+      ),
+    ];
+  }
+}
+
+function isMovable(name: string, content: string): boolean {
+  // The root cannot be replaced, and a server for a cloud drive has one of its own.
+  if (namesSurroundings(name) || (content === "/" && namesDestination(name))) return false;
+  return namesPath(name) || content.length > 1 || content === "~" || (content === "." && namesPlace(name));
+}
+
+function identityOf({ dev, ino }: Stats): string {
+  return `${dev}:${ino}`;
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}

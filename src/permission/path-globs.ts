@@ -1,0 +1,83 @@
+import { resolve, sep } from "node:path";
+import picomatch from "picomatch";
+import { expandHome } from "../base/places.js";
+import { type Disk, folded, holds, LONGEST_PATH } from "./disk.js";
+import type { Outcome } from "./evaluate.js";
+import { LINE_BREAK } from "./text-globs.js";
+import { barePath } from "./urls.js";
+
+/** One file that a value may mean, ready for globs. */
+export interface File {
+  real: string;
+  /** Its other names, folded: they count for a rule that tightens. */
+  aliases: string[];
+  isFolder: boolean;
+  exists: boolean;
+}
+
+export interface Anchors {
+  /** Relative patterns start here. */
+  project: string;
+  home: string;
+}
+
+/** What would move with a file, as paths from it. Undefined when that cannot be told. */
+export type Contents = () => string[] | undefined;
+
+export type PathGlob = (file: File, contents: Contents | undefined) => Outcome;
+
+/** Every file that the text may mean, with undefined for one that cannot be told. */
+export function filesOf(text: string, disk: Disk, { project }: Anchors): (File | undefined)[] {
+  const isUnreadable = text.length > LONGEST_PATH || text.includes("\0") || LINE_BREAK.test(text);
+  const readings = isUnreadable || /^(?!file:)[a-z][\w+.-]+:\/\//i.test(text) ? [] : disk.readings(text);
+  if (readings.length === 0) return [undefined];
+  // The server may not take it for a file in its own folder at all, as with target=production or a URL's path.
+  const asText = (/[?#;%\\]/.test(text) ? [text, barePath(text)] : [text]).map((path) => resolve(project, path));
+  return readings.map(({ real, written, stats, isUncertain }) =>
+    isUncertain
+      ? undefined
+      : {
+          real,
+          aliases: [...new Set([real, written, ...asText])].map(folded),
+          isFolder: stats?.isDirectory() ?? false,
+          exists: stats !== undefined,
+        },
+  );
+}
+
+/** A near match is `unknown`: enough for a rule that tightens, never for one that allows. */
+export function pathGlob(glob: string, disk: Disk, { project, home }: Anchors): PathGlob {
+  const { base, glob: rest } = picomatch.scan(glob, { unescape: true });
+  const start = resolve(project, expandHome(base, home));
+  const starts = disk.follow(start).map(({ real }) => real);
+  const from = (folder: string) => {
+    const literal = folder.replaceAll(sep, "/").replace(/[()[\]{}*?!+@|^$]/g, "\\$&");
+    return rest ? `${literal.replace(/\/$/, "")}/${rest}` : literal;
+  };
+  const options = { dot: true, windows: sep === "\\" };
+  const matches = picomatch(starts.map(from), options);
+
+  // "Any folder" reaches past the project.
+  const isAnywhere = glob.startsWith("**");
+  const folders = [...new Set([start, ...starts].map(folded))];
+  const loose = (isAnywhere ? [glob] : [...new Set([start, ...starts])].map(from)).map((one) => one.normalize());
+  // To guard a folder is to guard what it holds, unless a final star has said how deep.
+  const guarded = glob.endsWith("*") ? loose : loose.flatMap((one) => [one, `${one.replace(/\/$/, "")}/**`]);
+  const matchesLoosely = picomatch(guarded, { ...options, nocase: true });
+  // The plain end of the glob, or its folder, rules out most paths without a regular expression.
+  const tail = folded(/[\w.-]*$/.exec(rest.replace(/\/\*\*$/, ""))?.[0] ?? "");
+  const isWithin = (path: string) => isAnywhere || folders.some((folder) => holds(folder, path));
+  const mayMatch = (path: string) => path.includes(tail) && isWithin(path);
+  const isNear = (path: string) => mayMatch(path) && matchesLoosely(path);
+  const holdsGuarded = (path: string, contents: Contents) =>
+    (!isAnywhere && folders.some((folder) => holds(path, folder))) ||
+    (isWithin(path) && (contents()?.some((inner) => isNear(path + folded(inner))) ?? true));
+
+  return ({ real, aliases }, contents) => {
+    if (aliases.some(mayMatch)) {
+      if (matches(real)) return "match";
+      if (aliases.some(isNear)) return "unknown";
+    }
+    return contents && aliases.some((path) => holdsGuarded(path, contents)) ? "unknown" : "miss";
+  };
+}
