@@ -1,18 +1,13 @@
-import { randomBytes } from "node:crypto";
-import { readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { messageOf } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
-import { writeAtomic } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { count } from "../base/words.js";
+import { outputSaver, type SaveOutput } from "./saved.js";
 
 export const DEFAULT_MAX_BYTES = 51_200;
 const DEFAULT_MAX_LINES = 2000;
-const KEPT_MS = 7 * 24 * 3600 * 1000;
-const SPILL_PREFIX = "tool_";
 
 /** MCP Apps: a page that the client renders, and no model reads. */
 const APP_PAGE = /^ui:\/\//;
@@ -35,18 +30,18 @@ export async function limitOutput(
   const preview = beginning(text, max_lines, max_bytes);
   if (preview === text && !isJsonOver) return result;
 
-  const folder = await spillFolder(places);
+  const save = outputSaver(places);
   let { content } = result;
   const notes: string[] = [];
   if (preview !== text) {
     const others = content.filter((block) => textOf(block) === undefined);
     content = [{ type: "text", text: preview }, ...others];
-    notes.push(await cutNote(folder, preview, text));
+    notes.push(await cutNote(save, preview, text));
   }
   if (isJsonOver) {
     // Part of it could pass for the whole, so none of it is sent as data.
     const size = count(Buffer.byteLength(json), "byte");
-    notes.push(`The structured content (${size}) is over the output limit, and ${await save(folder, "json", json)}`);
+    notes.push(`The structured content (${size}) is over the output limit, and ${await savedAs(save, "json", json)}`);
     if (texts.length === 0) notes.push(`It begins: ${beginning(json, 1, Math.min(max_bytes, 2000))}`);
   }
   const { structuredContent, ...rest } = result;
@@ -82,7 +77,7 @@ export async function limitParts(
   }
   const first = texts.find(({ at }) => previews.has(at))?.at;
   if (first === undefined) return parts;
-  const note = await cutNote(await spillFolder(places), previews.get(first) ?? "", whole);
+  const note = await cutNote(outputSaver(places), previews.get(first) ?? "", whole);
   return parts.map((part, at) =>
     previews.has(at) ? withText(part, `${previews.get(at)}\n${at === first ? note : "[cut]"}`) : part,
   );
@@ -102,10 +97,10 @@ function withText(part: unknown, text: string): unknown {
   return { ...part, [key]: withText(part[key], text) };
 }
 
-async function cutNote(folder: string, preview: string, text: string): Promise<string> {
+async function cutNote(save: SaveOutput, preview: string, text: string): Promise<string> {
   const size = `${count(lineCount(text), "line")}, ${count(Buffer.byteLength(text), "byte")}`;
   const shown = `Output cut after ${count(Buffer.byteLength(preview), "byte")}.`;
-  return `${shown} The full text (${size}) ${await save(folder, "txt", text)}`;
+  return `${shown} The full text (${size}) ${await savedAs(save, "txt", text)}`;
 }
 
 /** The leading whole lines that fit. A line that would leave most of the room unused is cut between characters. */
@@ -131,24 +126,9 @@ function lineCount(text: string): number {
 }
 
 /** Ends a sentence. The call has taken effect, so a full disk must not turn it into a failure. */
-function save(folder: string, extension: string, text: string): Promise<string> {
-  const file = join(folder, `${SPILL_PREFIX}${Date.now()}-${randomBytes(4).toString("hex")}.${extension}`);
-  return writeAtomic(file, text, { isPrivate: true }).then(
-    () => `is in ${file}`,
+function savedAs(save: SaveOutput, extension: string, text: string): Promise<string> {
+  return save(extension, text).then(
+    (file) => `is in ${file}`,
     (error: unknown) => `could not be saved. ${messageOf(error)}`,
   );
-}
-
-/** Old files are removed on the way. */
-async function spillFolder(places: Places): Promise<string> {
-  const folder = join(places.data, "tool-output");
-  const names = await readdir(folder).catch(() => []);
-  const removals = names
-    .filter((name) => name.startsWith(SPILL_PREFIX))
-    .map(async (name) => {
-      const file = join(folder, name);
-      if ((await stat(file)).mtimeMs < Date.now() - KEPT_MS) await rm(file);
-    });
-  await Promise.allSettled(removals);
-  return folder;
 }

@@ -1,4 +1,5 @@
 import { isObject } from "../../base/json.js";
+import { outputSaver } from "../../output/saved.js";
 import { promptSignature, promptTexts } from "../../routing/prompts.js";
 import type { Handler } from "../definitions/spec.js";
 import { fromCommand } from "../interaction.js";
@@ -29,9 +30,10 @@ export const prompt: Handler<{ args?: string[] }> = async (context, [id = "", ..
   const messages = result.messages.filter(isObject);
   // The usual prompt is the user's words alone, and can then be piped as it is.
   const showsRoles = messages.some(({ role }) => role !== "user");
+  const save = outputSaver(context.places);
   for (const { role, content } of messages) {
     if (showsRoles) context.out.line(bold(`[${String(role)}]`));
-    await printContent(context, content);
+    await printContent(context, content, save);
   }
   return 0;
 };

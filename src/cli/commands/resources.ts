@@ -1,4 +1,5 @@
 import { HostError } from "../../base/errors.js";
+import { outputSaver } from "../../output/saved.js";
 import { qualified } from "../../routing/resources.js";
 import type { Handler } from "../definitions/spec.js";
 import { fromCommand } from "../interaction.js";
@@ -36,8 +37,9 @@ export const read: Handler<{ yes?: boolean }> = async (context, [first = "", ...
     params: { uri: address },
   });
   context.status.stop();
+  const save = outputSaver(context.places);
   if (context.flags.json) context.printJson(result, { verbatim: true });
-  else for (const content of result.contents) await printContent(context, content);
+  else for (const content of result.contents) await printContent(context, content, save);
   return 0;
 };
 

@@ -1,31 +1,25 @@
-import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { stringifyExact } from "../../base/exact-json.js";
-import { writeAtomic } from "../../base/files.js";
 import { isObject, type JsonObject } from "../../base/json.js";
+import { outputSaver, type SaveOutput } from "../../output/saved.js";
 import type { Context } from "../context.js";
 
 export async function printResult(context: Context, { content, structuredContent }: CallToolResult): Promise<void> {
-  for (const block of content) await printContent(context, block);
+  const save = outputSaver(context.places);
+  for (const block of content) await printContent(context, block, save);
   const hasText = content.some((block) => block?.type === "text");
   if (structuredContent !== undefined && !hasText) printText(context, stringifyExact(structuredContent, 2));
 }
 
 /** One content block or resource. Text is printed, and anything binary is saved to a file that is named. */
-export async function printContent(context: Context, block: unknown): Promise<void> {
+export async function printContent(context: Context, block: unknown, save: SaveOutput): Promise<void> {
   const item: JsonObject = isObject(block) ? (isObject(block.resource) ? block.resource : block) : {};
   const binary = item.data ?? item.blob;
   if (typeof item.text === "string") printText(context, item.text);
   else if (typeof binary === "string") {
     const extension =
       /^\w+\/(?:x-)?([a-z\d]{2,5})(?:$|[+;])/.exec(String(item.mimeType))?.[1]?.replace("plain", "txt") ?? "bin";
-    const file = join(
-      context.places.data,
-      "tool-output",
-      `${Date.now()}-${randomBytes(4).toString("hex")}.${extension}`,
-    );
-    await writeAtomic(file, Buffer.from(binary, "base64"), { isPrivate: true });
+    const file = await save(extension, Buffer.from(binary, "base64"));
     context.out.line(`Saved ${String(item.mimeType ?? "binary data")} to ${file}`);
   } else if (item.type === "resource_link")
     context.out.line(`Resource: ${String(item.uri)}${item.name ? ` (${String(item.name)})` : ""}`);
