@@ -114,8 +114,8 @@ export class Context {
   }
 
   /** Custom tools run in this process. What they write goes to stderr, and a stray promise or timer ends nothing. */
-  containForeignCode(): void {
-    this.io.containForeignCode?.((error) => this.warn(`Unhandled: ${messageOf(error)}`));
+  containForeignCode({ reservesStdin = false } = {}): void {
+    this.io.containForeignCode?.((error) => this.warn(`Unhandled: ${messageOf(error)}`), reservesStdin);
   }
 
   /** Throws `cancelled` on Ctrl-C. Check `io.isInteractive` first. */

@@ -42,7 +42,7 @@ export interface Io {
   /** Passes on each line of stdin until the returned function is called. The daemon has no such thing. */
   onStdinLine?(listener: (line: string) => void): Promise<() => void>;
   /** Keeps stdout for `stdout` alone, and hands on what nothing catches. The daemon has no such thing. */
-  containForeignCode?(onStray: (error: unknown) => void): void;
+  containForeignCode?(onStray: (error: unknown) => void, reservesStdin: boolean): void;
   /** Undefined when the person cancels. */
   ask<Q extends Question>(question: Q): Promise<Answer<Q> | undefined>;
 }

@@ -1,6 +1,7 @@
 import { fstatSync } from "node:fs";
 import type { Writable } from "node:stream";
 import type { Answer, Io, Question, Sink } from "./io.js";
+import { redirectStdout } from "./redirect-stdout.js";
 
 export type Prompter = <Q extends Question>(question: Q, signal: AbortSignal) => Promise<Answer<Q> | undefined>;
 
@@ -49,9 +50,9 @@ export function processIo(prompt: Prompter): ProcessIo {
       lines.on("line", listener).on("SIGINT", () => process.kill(process.pid, "SIGINT"));
       return () => lines.close();
     },
-    containForeignCode(onStray) {
+    containForeignCode(onStray, reservesStdin) {
       if (Object.hasOwn(process.stdout, "write")) return;
-      process.stdout.write = process.stderr.write.bind(process.stderr);
+      redirectStdout(reservesStdin);
       process.on("unhandledRejection", onStray).on("uncaughtException", onStray);
     },
     ask: (question) => prompt(question, controller.signal),

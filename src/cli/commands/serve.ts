@@ -21,7 +21,7 @@ export const serve: Handler<Flags> = async (context, _operands, flags) => {
   if (port === undefined && (flags.host !== undefined || flags.allowHost || !flags.token))
     throw new HostError("usage", "--host, --allow-host and --no-token need --http PORT.");
   const stopped = context.io.signal.aborted ? Promise.resolve() : once(context.io.signal, "abort");
-  context.containForeignCode();
+  context.containForeignCode({ reservesStdin: port === undefined });
   if (port === undefined) {
     const gateway = await openGateway(context, flags);
     if (context.io.isInteractive) context.err.line("Serving MCP on stdin and stdout. This is for an agent to start.");
