@@ -1,15 +1,9 @@
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { buildIdOf } from "./build-id.js";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 const manifest = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
-const sources = readdirSync(`${root}src`, { recursive: true }).filter((file) => /\.\w+$/.test(file));
-const sourceText = sources.sort().map((file) => readFileSync(`${root}src/${file}`, "utf8"));
-const buildId = createHash("sha256")
-  .update(JSON.stringify([manifest, sourceText]))
-  .digest("hex")
-  .slice(0, 16);
 
 /** How anything under src/ is bundled. */
 export const bundleOptions = {
@@ -29,7 +23,7 @@ export const bundleOptions = {
     "@modelcontextprotocol/client/_shims": "./src/connect/sdk-shims.ts",
     "@modelcontextprotocol/server/_shims": "./src/connect/sdk-shims.ts",
   },
-  define: { PACKAGE_VERSION: JSON.stringify(manifest.version), BUILD_ID: JSON.stringify(buildId) },
+  define: { PACKAGE_VERSION: JSON.stringify(manifest.version), BUILD_ID: JSON.stringify(buildIdOf(root)) },
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',

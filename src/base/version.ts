@@ -6,7 +6,7 @@ export function packageVersion(): string {
   return PACKAGE_VERSION;
 }
 
-/** A hash of the source, which tells two builds of one version apart. */
+/** A hash of the source, the build scripts and the lock file of the packages, which tells two builds of one version apart. */
 export function buildId(): string {
   return BUILD_ID;
 }
