@@ -16,7 +16,7 @@ export const scripted = (options = {}, entry = {}) => ({
 export const literal = (options = {}) => local("fixtures/servers/literal.js", JSON.stringify(options));
 
 /** A config entry for fixtures/servers/asking.js. */
-export const asking = (...log) => local("fixtures/servers/asking.js", ...log);
+export const asking = (...files) => local("fixtures/servers/asking.js", ...files);
 
 /** `era` is modern-only, both or legacy. */
 export const sdkStdio = (era, ...args) => local("fixtures/servers/sdk-stdio.js", era, ...args);
