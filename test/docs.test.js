@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { findPlaces } from "../src/base/places.js";
-import { commandGroups, globalOptions } from "../src/cli/definitions/all.js";
+import { COMMANDS, GLOBAL_OPTIONS } from "../src/cli/commands/all.js";
 import { loadConfig } from "../src/config/load.js";
 import { BIN, ROOT, sandbox } from "./support/sandbox.js";
 
@@ -58,7 +58,6 @@ test("every config in the docs loads without a problem", async () => {
 });
 
 test("every command and flag in the docs exists", () => {
-  const commands = commandGroups().flatMap(([, specs]) => specs);
   const named = (specs = [], word = "") =>
     specs.find(({ usage, alias }) => [usage.split(" ")[0], alias].includes(word));
   const lines = [
@@ -74,9 +73,9 @@ test("every command and flag in the docs exists", () => {
         .trim()
         .split(/\s+/)
         .slice(1);
-      const command = named(commands, words[0]);
+      const command = named(COMMANDS, words[0]);
       const options = [
-        ...globalOptions(),
+        ...GLOBAL_OPTIONS,
         ...(command?.options ?? []),
         ...(named(command?.subcommands, words[1])?.options ?? []),
       ];

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "./support/sandbox.js";
 
@@ -20,20 +20,39 @@ const RANKS = [
 ];
 
 const source = join(ROOT, "src");
-const files = readdirSync(source, { recursive: true }).filter((file) => file.endsWith(".ts"));
+const files = readdirSync(source, { recursive: true }).filter((file) => /\.c?ts$/.test(file));
 const folderOf = (file) => file.split(sep)[0];
 const rankOf = (file) => RANKS.findIndex((rank) => rank.includes(folderOf(file)));
 const read = (file) => readFileSync(join(source, file), "utf8");
 
+/** Type-only and dynamic imports count: a reader must follow them too. */
+const importsOf = (file) =>
+  [...read(file).matchAll(/(?:from |import |import\(\s*)"(\.[^"]+)"/g)].map(([, path]) =>
+    join(dirname(file), path).replace(/js$/, "ts"),
+  );
+
 test("imports go one way", () => {
   expect(files.filter((file) => rankOf(file) < 0)).toEqual([]);
   const wrong = files.flatMap((file) =>
-    [...read(file).matchAll(/(?:from |import\()"(\.[^"]+)"/g)]
-      .map(([, path]) => relative(source, join(source, dirname(file), path)))
+    importsOf(file)
       .filter((target) => folderOf(target) !== folderOf(file) && rankOf(target) >= rankOf(file))
       .map((target) => `${file} → ${target}`),
   );
   expect(wrong).toEqual([]);
+});
+
+test("no files import each other in a circle", () => {
+  const circles = [];
+  const done = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(" → "));
+    else if (!done.has(file)) {
+      for (const target of importsOf(file)) visit(target, [...path, file]);
+      done.add(file);
+    }
+  };
+  for (const file of files) visit(file, []);
+  expect(circles).toEqual([]);
 });
 
 test("only the command line prints or exits", () => {

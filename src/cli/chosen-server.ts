@@ -3,6 +3,7 @@ import type { Host } from "../host/host.js";
 import { type KnownLogin, Logins } from "../login/known-logins.js";
 import type { Context } from "./context.js";
 import { directName, directServer } from "./direct-server.js";
+import { openHost } from "./open-host.js";
 import { askApproval } from "./review.js";
 
 export async function openLogins(context: Context): Promise<Logins> {
@@ -44,7 +45,7 @@ export async function hostFor(
     throw new HostError("usage", "Give either a server's name or --url.", {
       hint: "To see the servers, run: mcp config",
     });
-  const host = await context.openHost({ ...options, pool: undefined });
+  const host = await openHost(context, { ...options, pool: undefined });
   const { snapshot } = host;
   if (context.io.isInteractive && snapshot.isPending(snapshot.entry(chosen))) {
     const items = snapshot.unapproved();

@@ -1,14 +1,12 @@
 import { cancelled, HostError, messageOf, systemCode } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { findPlaces, type Places } from "../base/places.js";
-import type { Tap, Traffic } from "../base/traffic.js";
+import type { Tap } from "../base/traffic.js";
 import type { Excerpts } from "../config/excerpt.js";
-import { type ConfigOptions, describeProblem } from "../config/load.js";
-import { Host, type HostSettings } from "../host/host.js";
+import type { ConfigOptions } from "../config/load.js";
 import type { SnapshotOptions } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import { visibleJson, visibleLine } from "../output/visible.js";
-import type { ServerLink } from "../pool/link.js";
 import type { Pool } from "../pool/pool.js";
 import type { Answer, Io, Question } from "./io.js";
 import { dim, Printer, StatusLine, yellow } from "./render/printer.js";
@@ -86,33 +84,6 @@ export class Context {
     return [...valued.map(([name, value]) => `--${name}=${value}`), ...(trust ? ["--trust"] : [])];
   }
 
-  /** A host that is closed when the command ends. On a terminal it asks for approval at first use. */
-  async openHost({ offersLogin, ...options }: Partial<HostSettings> & { offersLogin?: boolean } = {}): Promise<Host> {
-    const login = async (server: string) => (await import("./offer-login.js")).offerLogin(this, server, host);
-    const host: Host = await Host.open(this.places, {
-      ...this.snapshotOptions,
-      isLongLived: false,
-      pool: this.daemon?.pool,
-      redactor: this.redactor,
-      isInDaemon: this.daemon !== undefined,
-      isTapped: this.flags.verbose,
-      onToolLog: (text) => this.err.block(text),
-      beforeToolFile: () => this.containForeignCode(),
-      approve: this.io.isInteractive
-        ? async (items, snapshot) => (await import("./review.js")).askApproval(this, items, snapshot)
-        : undefined,
-      login: offersLogin && this.io.isInteractive ? login : undefined,
-      ...options,
-    });
-    this.onClose(() => host.close());
-    this.daemon?.onHost(this.places, { ...this.snapshotOptions, servers: options.servers });
-    if (this.flags.verbose) this.printTraffic(host);
-    for (const problem of host.snapshot.config.problems) {
-      if (problem.severity === "skipped") this.warn(`Skipped ${describeProblem(problem, this.places)}`);
-    }
-    return host;
-  }
-
   /** Custom tools run in this process. What they write goes to stderr, and a stray promise or timer ends nothing. */
   containForeignCode({ reservesStdin = false } = {}): void {
     this.io.containForeignCode?.((error) => this.warn(`Unhandled: ${messageOf(error)}`), reservesStdin);
@@ -156,17 +127,6 @@ export class Context {
     const print: Tap = ({ kind, text }) =>
       this.err.line(dim(`[${server}] ${ARROWS[kind]}${this.redactor.text(text).slice(0, LONGEST_TRAFFIC_LINE)}`));
     return this.flags.verbose ? print : undefined;
-  }
-
-  /** The daemon's connections also carry other commands' traffic, which is not this one's to see. */
-  private printTraffic({ pool, servers }: Host): void {
-    const print = (link: ServerLink, traffic: Traffic) => {
-      const { name } = link.launch;
-      const isOwn = traffic.owner === this || (traffic.owner === "shared" && servers.linkOf(name) === link);
-      if (isOwn || pool !== this.daemon?.pool) this.tapFor(name)?.(traffic);
-    };
-    pool.on("traffic", print);
-    this.onClose(async () => pool.off("traffic", print));
   }
 
   onClose(cleanUp: () => Promise<unknown>): void {

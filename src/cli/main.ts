@@ -3,4 +3,4 @@ import type { Prompter } from "./process-io.js";
 export { runCommandLine } from "./program.js";
 
 export const prompt: Prompter = async (question, signal) =>
-  (await import("./prompts.js")).askOnTerminal(question, signal);
+  (await import("./ask-on-terminal.js")).askOnTerminal(question, signal);

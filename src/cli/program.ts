@@ -1,11 +1,13 @@
 import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../base/version.js";
+import { COMMAND_GROUPS, COMMANDS, GLOBAL_OPTIONS } from "./commands/all.js";
 import type { DaemonServices, GlobalFlags } from "./context.js";
-import { commandGroups, globalOptions } from "./definitions/all.js";
-import type { CommandSpec, OptionSpec } from "./definitions/spec.js";
+import type { CommandSpec, OptionSpec, Program } from "./definitions/spec.js";
 import type { Io } from "./io.js";
 
 type Runner = (spec: CommandSpec, command: Command) => Promise<void>;
+
+const PROGRAM: Program = { commands: COMMANDS, options: GLOBAL_OPTIONS, run: runCommandLine };
 
 /** Parses the command line, runs the command and gives its exit code. */
 export async function runCommandLine(argv: string[], io: Io, daemon?: DaemonServices): Promise<number> {
@@ -14,7 +16,7 @@ export async function runCommandLine(argv: string[], io: Io, daemon?: DaemonServ
     if (!load) return command.help({ error: true });
     const [{ execute }, handler] = await Promise.all([import("./execute.js"), load()]);
     exitCode = await execute(io, program.opts<GlobalFlags>(), daemon, (context) =>
-      handler(context, command.args, command.opts() as never),
+      handler(context, command.args, command.opts() as never, PROGRAM),
     );
   });
   try {
@@ -47,8 +49,8 @@ function buildProgram(io: Io, isJson: boolean, run: Runner): Command {
       getOutHelpWidth: () => io.stdout.columns,
       outputError: () => {},
     });
-  for (const spec of globalOptions()) program.addOption(optionOf(spec));
-  for (const [heading, specs] of commandGroups()) {
+  for (const spec of GLOBAL_OPTIONS) program.addOption(optionOf(spec));
+  for (const [heading, specs] of COMMAND_GROUPS) {
     for (const spec of specs) define(program, spec, run).helpGroup(heading);
   }
   return program;

@@ -2,7 +2,8 @@ import { join, resolve } from "node:path";
 import { HostError } from "../base/errors.js";
 import { ancestors, type Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
-import type { Dialect, HostFile } from "./dialects/dialect.js";
+import type { Dialect } from "./dialects/dialect.js";
+import type { HostFile } from "./dialects/host-file.js";
 
 /** Another program that keeps MCP servers in files. Its dialect loads only when one of them exists. */
 export interface OtherHost {

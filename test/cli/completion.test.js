@@ -2,7 +2,8 @@ import { spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, test } from "vitest";
-import { candidatesFor } from "../../src/cli/setup/candidates.js";
+import { COMMANDS, GLOBAL_OPTIONS } from "../../src/cli/commands/all.js";
+import { candidatesFor } from "../../src/cli/commands/completion/candidates.js";
 import { placesOf } from "../config/support.js";
 import { BIN, hasTerminal, sandbox } from "../support/sandbox.js";
 import { scripted, tool } from "../support/servers.js";
@@ -25,7 +26,13 @@ async function seenProject() {
 
 test("commands, flags, servers, ids and arguments come from the last catalog, without denied tools", async () => {
   const box = await seenProject();
-  const after = (line, current = "") => candidatesFor(line.split(" ").filter(Boolean), current, placesOf(box));
+  const after = (line, current = "") =>
+    candidatesFor(
+      { commands: COMMANDS, options: GLOBAL_OPTIONS },
+      line.split(" ").filter(Boolean),
+      current,
+      placesOf(box),
+    );
   expect(await after("")).toEqual(expect.arrayContaining(["call", "add", "completion"]));
   expect(await after("")).not.toContain("__complete");
   expect(await after("add", "-")).toEqual(expect.arrayContaining(["--scope", "--json"]));

@@ -1,11 +1,20 @@
-import type { Context } from "../context.js";
+import type { Context, DaemonServices } from "../context.js";
+import type { Io } from "../io.js";
 
 /** Returns the exit code, or nothing for 0. Each command declares the type of its own flags. */
 export type Handler<Flags = never> = (
   context: Context,
   operands: string[],
   flags: Flags,
+  program: Program,
 ) => Promise<number | undefined>;
+
+/** The whole command line, for the commands that complete or run other commands. */
+export interface Program {
+  commands: CommandSpec[];
+  options: OptionSpec[];
+  run(argv: string[], io: Io, daemon?: DaemonServices): Promise<number>;
+}
 
 export interface OptionSpec {
   flags: string;

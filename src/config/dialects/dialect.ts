@@ -4,22 +4,7 @@ import type { Document, SyntaxFault } from "../document.js";
 import type { Excerpts } from "../excerpt.js";
 import type { JsonPath, Layer, Scope } from "../model.js";
 import type { Draft } from "./draft.js";
-
-export interface HostFile {
-  path: string;
-  scope: Scope;
-  /** The workspace that a project's file belongs to. */
-  folder?: string;
-  /** It may forbid something, so it has to be understood. */
-  holdsRules?: boolean;
-  holdsServers?: boolean;
-  /** It is an administrator's. */
-  isReadOnly?: boolean;
-}
-
-export interface OpenFile extends HostFile {
-  document: Document;
-}
+import type { HostFile, OpenFile } from "./host-file.js";
 
 /** A map of servers within a file. */
 export interface Section {

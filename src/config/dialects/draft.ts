@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../../base/json.js";
 import type { Places } from "../../base/places.js";
 import { type EntryLayer, isDefining, type JsonPath, type Layer } from "../model.js";
 import { asNumbers, readEntry } from "../spelling.js";
-import type { OpenFile } from "./dialect.js";
+import type { OpenFile } from "./host-file.js";
 
 /** Another host's entry on its way to our spelling. A key may have one dot, as in `oauth.scope`. */
 export class Draft {

@@ -5,8 +5,9 @@ import { openDocument, valueAt } from "../document.js";
 import type { Excerpts } from "../excerpt.js";
 import { type EntryLayer, emptyLayer, failedLayer, type JsonPath, type Layer } from "../model.js";
 import { readEntry } from "../spelling.js";
-import type { Dialect, HostFile, OpenFile, ReadSection, Section } from "./dialect.js";
+import type { Dialect, ReadSection, Section } from "./dialect.js";
 import { Draft } from "./draft.js";
+import type { HostFile, OpenFile } from "./host-file.js";
 import { translateText } from "./variables.js";
 
 /** Written by the hosts themselves where there is nothing to say. */

@@ -1,0 +1,177 @@
+import { basename } from "node:path";
+import { asHostError, HostError } from "../../../base/errors.js";
+import { isObject, stableJson } from "../../../base/json.js";
+import { isInside, type Places, shortPath } from "../../../base/places.js";
+import { targetOf } from "../../../config/display.js";
+import { literalSecrets } from "../../../config/literal-secrets.js";
+import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
+import type { ServerEntry } from "../../../config/model.js";
+import { homePlaceholder } from "../../../config/placeholders.js";
+import { OPENCODE_FILES, OWN_FILES } from "../../../config/sources.js";
+import { alreadyExists, putEntry } from "../../../edit/entries.js";
+import { editFile } from "../../../edit/file.js";
+import { presets } from "../../../edit/presets.js";
+import { scopeNamed, targetOfScope } from "../../../edit/targets.js";
+import { Approvals } from "../../../trust/approvals.js";
+import { serverItem } from "../../../trust/items.js";
+import type { Context } from "../../context.js";
+import type { Handler } from "../../definitions/spec.js";
+import { openHost } from "../../open-host.js";
+import { bold, dim, green } from "../../render/printer.js";
+import { printState, stateReport } from "../../render/state.js";
+import { configToEdit, namedTarget } from "../../setup/named-file.js";
+import type { EntryFlags } from "./entry-flags.js";
+import { type AddRequest, type NewServer, newServers } from "./new-servers.js";
+
+interface Flags extends EntryFlags {
+  scope?: string;
+  url?: string;
+  force?: boolean;
+  connect?: boolean;
+  list?: boolean;
+}
+
+export const add: Handler<Flags> = async (context, operands, flags) => {
+  if (flags.list) return listPresets(context);
+  const { places, out } = context;
+  const config = await configToEdit(context);
+  const taken = flags.force ? [] : config.servers.map(({ name }) => name);
+  const request = await requestOf(context, operands, flags, taken);
+  const servers = await newServers(context, request, flags);
+  const named = namedTarget(context, config.layers, flags.scope);
+  const target = named ?? targetOfScope(request.scope, places);
+  for (const { name, fields } of servers) {
+    const existing = config.servers.find((entry) => entry.name === name);
+    if (existing && !flags.force) throw alreadyExists(name, describePlace(existing.origin, places));
+    if (request.scope === "project" || (named && isProjectsFile(named.file, places))) refuseSecrets({ name, fields });
+  }
+
+  await editFile(target, (file) => servers.flatMap(({ name, fields }) => putEntry(file, name, fields, !!flags.force)));
+  const where =
+    named || request.scope !== "local" ? shortPath(target.file, places) : "your own servers for this project";
+  if (!context.flags.json) for (const { name } of servers) out.line(green("✓"), " Added ", bold(name), ` to ${where}.`);
+
+  const added = await approve(context, servers, target.file);
+  const states = flags.connect === false ? [] : await connect(context, added);
+  if (context.flags.json) {
+    const scope = named ? "project" : request.scope;
+    context.printJson({ added: servers.map(({ name }) => name), scope, file: target.file, servers: states });
+  }
+};
+
+async function requestOf(
+  context: Context,
+  [name, ...words]: string[],
+  flags: Flags,
+  taken: string[],
+): Promise<AddRequest> {
+  const scope = scopeNamed(flags.scope);
+  if (name === undefined && flags.url === undefined && context.io.isInteractive)
+    return (await import("./wizard.js")).askWhatToAdd(context, scope, taken);
+  const { argv } = context.io;
+  const afterDashes = argv.includes("--") ? argv.length - argv.indexOf("--") - 1 : 0;
+  return {
+    name: afterDashes > words.length ? undefined : name,
+    words: flags.url === undefined ? words : [flags.url, ...words],
+    isCommand: afterDashes > 0,
+    looseFlag: looseFlag(argv, words, afterDashes),
+    scope: scope ?? "local",
+  };
+}
+
+/** One of our flags that stands after the first of `words`, where that word is not behind `--`. */
+function looseFlag(argv: string[], words: string[], afterDashes: number): string | undefined {
+  if (words.length <= afterDashes) return undefined;
+  const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+  const loose = words.slice(0, words.length - afterDashes);
+  const start = loose.reduceRight((before, word) => own.slice(0, before).lastIndexOf(word), own.length);
+  return own
+    .slice(start)
+    .find((word) => /^-./.test(word))
+    ?.split("=")[0];
+}
+
+function isProjectsFile(file: string, { project, inGit }: Places): boolean {
+  return inGit && isInside(project, file) && [...OPENCODE_FILES, ...OWN_FILES].includes(basename(file));
+}
+
+function refuseSecrets({ name, fields }: NewServer): void {
+  const [secret] = literalSecrets(name, fields);
+  if (!secret) return;
+  throw new HostError("usage", `"${secret.field}" holds a secret, and a project's file is shared.`, {
+    hint: `Write {env:${secret.variable}} in its place and set that variable, or keep it to yourself with --scope local.`,
+  });
+}
+
+/** Approves the new entries that stand as the user gave them, and gives those that are in effect. */
+async function approve(context: Context, servers: NewServer[], file: string): Promise<ServerEntry[]> {
+  const { places } = context;
+  const config = await loadConfig(places, context.configOptions);
+  const inEffect: ServerEntry[] = [];
+  const own: ServerEntry[] = [];
+  for (const { name, fields } of servers) {
+    const entry = config.servers.find((server) => server.name === name);
+    if (entry?.origin.file !== file) {
+      const reason = entry ? `${describePlace(entry.origin, places)} overrides it` : "it is not loaded here";
+      context.warn(`"${name}" has no effect, because ${reason}.`);
+      continue;
+    }
+    inEffect.push(entry);
+    for (const [key, value] of Object.entries(entry.fields)) {
+      const paths = isObject(value) ? Object.keys(value).map((member) => [key, member]) : [[key]];
+      for (const path of paths.filter((path) => entry.originOf(path).file !== file))
+        context.warn(`"${name}" also gets "${path.join(".")}" from ${describePlace(entry.originOf(path), places)}.`);
+    }
+    const fromProject = Object.entries(entry.fromProject ?? {});
+    if (fromProject.every(([key, value]) => stableJson(value) === stableJson(fields[key]))) own.push(entry);
+    for (const problem of config.problems.filter(({ message }) => message.startsWith(`Server "${name}": `)))
+      context.warn(describeProblem(problem, places));
+  }
+  if (context.flags.config === undefined && own.length > 0)
+    await new Approvals(places).approve(own.map((entry) => serverItem(entry, places)));
+  return inEffect;
+}
+
+/** The entries stay whatever happens here, so no failure is the command's own. */
+async function connect(context: Context, entries: ServerEntry[]): Promise<object[]> {
+  try {
+    const host = await openHost(context, { pool: undefined, approve: undefined });
+    context.status.show(`Connecting to ${entries.map(({ name }) => name).join(", ")}`);
+    const states = await Promise.all(entries.map(({ name }) => host.servers.state(name)));
+    context.status.stop();
+    if (!context.flags.json) for (const state of states) printState(context.out, state, host);
+    return states.map((state) => stateReport(state, host));
+  } catch (error) {
+    for (const line of `Not tried yet. ${asHostError(error).message}`.split("\n")) context.warn(line);
+    return [];
+  }
+}
+
+function listPresets(context: Context): undefined {
+  const all = presets().map(({ name, about, operand, history, entry }) => {
+    const fields = entry(operand ? [operand.usage.replace(/\W/g, "")] : []);
+    const target = targetOf({ type: fields.type === "remote" ? "remote" : "local", fields });
+    const variables = [
+      ...stableJson(fields)
+        .replaceAll(homePlaceholder(), "")
+        .matchAll(/\{env:(\w+)\}/g),
+    ].map((match) => match[1]);
+    return {
+      name,
+      usage: `${name} ${operand?.usage ?? ""}`.trim(),
+      description: about,
+      target,
+      variables,
+      note: history,
+    };
+  });
+  if (context.flags.json) return void context.printJson({ presets: all });
+  const width = Math.max(...all.map(({ usage }) => usage.length)) + 2;
+  for (const { usage, description, target, variables, note } of all) {
+    const indent = " ".repeat(width);
+    context.out.line(bold(usage.padEnd(width)), description);
+    context.out.line(indent, dim(target));
+    if (variables.length > 0) context.out.line(indent, `Needs ${variables.join(", ")}`);
+    if (note) context.out.prose(note, indent);
+  }
+}

@@ -1,0 +1,157 @@
+import { existsSync, statSync } from "node:fs";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { HostError } from "../../../base/errors.js";
+import { isObject, type JsonObject } from "../../../base/json.js";
+import { isInside, type Places, resolvePath } from "../../../base/places.js";
+import { nearest } from "../../../base/suggest.js";
+import { shellWord } from "../../../base/words.js";
+import { hostsNamed } from "../../../config/hosts.js";
+import { deepMerge } from "../../../config/merge.js";
+import { asLiteral } from "../../../config/placeholders.js";
+import { splitCommand } from "../../../config/spelling.js";
+import { validateEntry } from "../../../config/validate.js";
+import { portableFields } from "../../../edit/copies.js";
+import { type Preset, presets } from "../../../edit/presets.js";
+import { isSnippet, readSnippet } from "../../../edit/snippet.js";
+import type { EditScope } from "../../../edit/targets.js";
+import { hasHiddenCharacters } from "../../../output/visible.js";
+import type { Context } from "../../context.js";
+import { readStdin } from "../../input.js";
+import { type EntryFlags, fieldsFromFlags } from "./entry-flags.js";
+
+/** What the user asked `add` for, by its operands or through the wizard. */
+export interface AddRequest {
+  name: string | undefined;
+  words: string[];
+  /** The words stood after `--`. */
+  isCommand: boolean;
+  /** A flag that was read as ours, though it stood among or after the words. */
+  looseFlag?: string;
+  scope: EditScope;
+}
+
+export interface NewServer {
+  name: string;
+  fields: JsonObject;
+}
+
+const LOOKS_LIKE_URL =
+  /^(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?\/|^(localhost|[\w-]+(\.[\w-]+)+):\d+$|^[\w.-]+\.(com|dev|io|ai|net|org)$/;
+
+/** The entries to write, each checked as it would be when it is loaded. */
+export async function newServers(context: Context, request: AddRequest, flags: EntryFlags): Promise<NewServer[]> {
+  const servers = await described(context, request);
+  const isCwdFromHere = flags.cwd && isPersonal(context, request.scope) && !/^[~{<]/.test(flags.cwd);
+  const cwd = isCwdFromHere ? resolve(asLiteral(context.places.cwd), flags.cwd ?? "") : flags.cwd;
+  return servers.map(({ name, fields: base }) => {
+    if (!name.trim() || name.includes("\n") || hasHiddenCharacters(name))
+      throw new HostError("usage", "A server's name must be visible text on one line.");
+    const fields = deepMerge(base, fieldsFromFlags({ ...flags, cwd }, base.type === "remote"));
+    if (isObject(fields.headers)) fields.headers = lastOfEachName(fields.headers);
+    const { definition } = validateEntry(name, fields, () => ({ file: "", line: 1, scope: request.scope }), undefined);
+    if ("severity" in definition) throw new HostError("usage", definition.message);
+    return { name, fields };
+  });
+}
+
+async function described(context: Context, request: AddRequest): Promise<NewServer[]> {
+  const { name, words, isCommand, looseFlag, scope } = request;
+  const [first = ""] = words;
+  const isPasted = (word: string) => word === "-" || isSnippet(word);
+  if (name !== undefined && words.length === 0 && isPasted(name)) return fromSnippet(context, name, undefined);
+  if (!isCommand && words.length === 1 && isPasted(first)) return fromSnippet(context, first, name);
+  if (name === undefined || name.includes("://"))
+    throw new HostError("usage", "The server needs a name.", {
+      hint: "Run: mcp add NAME URL, or mcp add NAME -- COMMAND…",
+    });
+
+  const preset = isCommand ? undefined : presets().find((known) => known.name === name);
+  const hasScheme = /^(https?|wss?):\/\//i.test(first) || (!isCommand && /^\w+:\/\/|^[{<]env:/.test(first) && !preset);
+  const lacksScheme = !isCommand && LOOKS_LIKE_URL.test(first) && !existsSync(resolve(context.places.cwd, first));
+  if (hasScheme || lacksScheme) {
+    if (words.length > 1)
+      throw new HostError("usage", "A URL takes no arguments.", { hint: "For a header, use --header." });
+    return [{ name, fields: { type: "remote", url: first } }];
+  }
+  if (preset) {
+    const fields = { ...preset.entry(presetPaths(preset, words, scope, context.places)), description: preset.about };
+    if (preset.history) context.warn(preset.history);
+    return [{ name, fields }];
+  }
+  if (words.length === 0) throw nothingToRun(name);
+  const isOneLine = words.length === 1 && !existsSync(resolve(context.places.cwd, first));
+  const command = isOneLine ? splitCommand(first) : words;
+  if (!command || /^\w+=/.test(first)) {
+    throw new HostError("usage", "The command cannot be split into a program and its arguments.", {
+      hint: "Put its words after --, and its variables in --env KEY=VALUE.",
+    });
+  }
+  const isQuoted = isOneLine && command.length > 1;
+  if (looseFlag && !isQuoted) {
+    throw new HostError("usage", `${looseFlag} could be meant for mcp add or for the server.`, {
+      hint: `Put ours before --, and the whole command after it: mcp add ${shellWord(name)} [FLAGS] -- COMMAND…`,
+    });
+  }
+  const isPinned = isPersonal(context, scope) && namesFileHere(command, context.places);
+  return [{ name, fields: { type: "local", command, ...(isPinned && { cwd: asLiteral(context.places.cwd) }) } }];
+}
+
+/** Nobody else reads the entry, so it may hold this machine's paths. */
+function isPersonal({ flags }: Context, scope: EditScope): boolean {
+  return scope !== "project" && flags.config === undefined;
+}
+
+/** Such a command would fail in any other folder, since a server starts wherever `mcp` is run. A bare `.` means that. */
+function namesFileHere(command: string[], { cwd }: Places): boolean {
+  return command
+    .map((word) => word.replace(/^--[\w-]+=/, ""))
+    .filter((word) => /[./\\]/.test(word) && !isAbsolute(word))
+    .some((word) => resolve(cwd, word) !== cwd && existsSync(resolve(cwd, word)));
+}
+
+async function fromSnippet(context: Context, word: string, name: string | undefined): Promise<NewServer[]> {
+  const { places, flags } = context;
+  const text = word === "-" ? await readStdin(context) : word;
+  const { servers, problems } = await readSnippet(text, name, hostsNamed(flags.from)[0]?.id, places);
+  const chosen = name === undefined || servers.length === 1 ? servers : servers.filter((entry) => entry.name === name);
+  const mistake = problems.find(({ severity }) => severity !== "note");
+  if (mistake) throw new HostError("usage", `Line ${mistake.line} of the snippet: ${mistake.message}`);
+  if (chosen.length === 0) throw new HostError("usage", `The snippet defines no server${name ? ` "${name}"` : ""}.`);
+  for (const { message } of problems) context.warn(message);
+  return chosen.map((entry) => ({ name: name ?? entry.name, fields: portableFields(entry, places) }));
+}
+
+/** A server starts wherever a command is run, so a path is made absolute, unless the team shares it. */
+function presetPaths({ name, operand }: Preset, words: string[], scope: EditScope, places: Places): string[] {
+  const given = words.length === 0 && operand?.fallback ? [operand.fallback] : words;
+  if (!operand ? given.length > 0 : given.length === 0 || (given.length > 1 && !operand.many)) {
+    throw new HostError("usage", `The preset is used as: mcp add ${name} ${operand?.usage ?? ""}`.trim(), {
+      hint: `For a command of your own, run: mcp add ${name} -- COMMAND…`,
+    });
+  }
+  if (words.length === 0 && scope === "user") return given;
+  return given.map((word) => {
+    const path = resolvePath(word, places.cwd, places.home);
+    if (operand?.kind === "folder" && !statSync(path, { throwIfNoEntry: false })?.isDirectory())
+      throw new HostError("usage", `There is no folder ${path}.`);
+    if (scope !== "project" || !isInside(places.project, path)) return asLiteral(path);
+    return asLiteral(`./${relative(places.project, path).replaceAll(sep, "/")}`.replace(/\/$/, ""));
+  });
+}
+
+function nothingToRun(name: string): HostError {
+  const meant = nearest(
+    name,
+    presets().map((preset) => preset.name),
+  );
+  const word = shellWord(name);
+  return new HostError("usage", `There is no preset "${name}", and no URL or command was given.`, {
+    hint: meant
+      ? `Did you mean "${meant}"?`
+      : `Run: mcp add ${word} URL, mcp add ${word} -- COMMAND…, or mcp add --list`,
+  });
+}
+
+function lastOfEachName(headers: JsonObject): JsonObject {
+  return Object.fromEntries(new Map(Object.entries(headers).map((pair) => [pair[0].toLowerCase(), pair])).values());
+}

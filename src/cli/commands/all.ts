@@ -1,0 +1,58 @@
+import type { CommandSpec, OptionSpec } from "../definitions/spec.js";
+import { addCommand } from "./add/definition.js";
+import { authCommand } from "./auth/definition.js";
+import { callCommand } from "./call/definition.js";
+import { checkCommand } from "./check/definition.js";
+import { completeCommand, completionCommand } from "./completion/definition.js";
+import { configCommand } from "./config/definition.js";
+import { costCommand } from "./cost/definition.js";
+import { daemonCommand } from "./daemon/definition.js";
+import { debugCommand } from "./debug/definition.js";
+import { importCommand } from "./import/definition.js";
+import { installCommand } from "./install/definition.js";
+import { listCommand } from "./list/definition.js";
+import { lockCommand } from "./lock/definition.js";
+import { logoutCommand } from "./logout/definition.js";
+import { permissionCommand } from "./permission/definition.js";
+import { promptCommand, promptsCommand } from "./prompts/definition.js";
+import { removeCommand } from "./remove/definition.js";
+import { readCommand, resourcesCommand } from "./resources/definition.js";
+import { rulesCommand } from "./rules/definition.js";
+import { serveCommand } from "./serve/definition.js";
+import { disableCommand, enableCommand } from "./switch/definition.js";
+import { toolsCommand } from "./tools/definition.js";
+import { trustCommand } from "./trust/definition.js";
+
+export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
+  ["Servers and tools:", [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand]],
+  ["Logging in and diagnosis:", [authCommand, logoutCommand, debugCommand]],
+  ["Agents, resources and prompts:", [serveCommand, resourcesCommand, readCommand, promptsCommand, promptCommand]],
+  ["CI:", [checkCommand, lockCommand, costCommand]],
+  [
+    "Set-up:",
+    [
+      addCommand,
+      removeCommand,
+      enableCommand,
+      disableCommand,
+      importCommand,
+      installCommand,
+      rulesCommand,
+      completionCommand,
+      completeCommand,
+      daemonCommand,
+    ],
+  ],
+];
+
+export const COMMANDS: CommandSpec[] = COMMAND_GROUPS.flatMap(([, commands]) => commands);
+
+export const GLOBAL_OPTIONS: OptionSpec[] = [
+  { flags: "--json", about: "Print one JSON document on stdout" },
+  { flags: "--config <file>", about: "Read this file alone (implies --trust)" },
+  { flags: "--from <hosts>", about: "Also read other hosts' files: cursor,vscode or all" },
+  { flags: "--trust", about: "Approve the project for this run, for CI" },
+  { flags: "--agent <name>", about: "Apply this agent's permission rules" },
+  { flags: "--timeout <ms>", about: "Limit for starting, listing and silent calls" },
+  { flags: "--verbose", about: "Show wire traffic and stack traces" },
+];

@@ -1,0 +1,18 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+import { ARGS_OPTION, CONSENT_OPTION, URL_OPTION } from "../options.js";
+
+export const callCommand: CommandSpec = {
+  usage: "call <id> [k=v...]",
+  about: "Call one tool",
+  options: [
+    ARGS_OPTION,
+    CONSENT_OPTION,
+    { flags: "--no-validate", about: "Send arguments that do not fit the tool's schema" },
+    URL_OPTION,
+  ],
+  examples: [
+    "mcp call filesystem_read_text_file path=README.md head=5",
+    "mcp call db_query limit:=10 sql:@query.sql   # := is JSON, :@ reads a file",
+  ],
+  load: async () => (await import("./call.js")).call,
+};

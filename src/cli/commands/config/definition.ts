@@ -1,0 +1,7 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+
+export const configCommand: CommandSpec = {
+  usage: "config",
+  about: "Show the merged config and its problems",
+  load: async () => (await import("../config.js")).config,
+};

@@ -1,0 +1,31 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+
+const code = () => import("./daemon.js");
+const idle = { flags: "--idle <seconds>", about: "Exit after this long without a command (default 1800)" };
+
+export const daemonCommand: CommandSpec = {
+  usage: "daemon",
+  about: "Keep servers running between commands",
+  subcommands: [
+    {
+      usage: "start",
+      about: "Start this project's daemon and its servers",
+      options: [idle, { flags: "--lazy", about: "Start each server only when it is first used" }],
+      load: async () => (await code()).start,
+    },
+    { usage: "stop", about: "Stop the daemon and its servers", load: async () => (await code()).stop },
+    {
+      usage: "status",
+      about: "Say whether it runs, and with which servers",
+      load: async () => (await code()).status,
+    },
+    {
+      usage: "run",
+      about: "Be the daemon, in the foreground",
+      hidden: true,
+      options: [idle],
+      load: async () => (await code()).run,
+    },
+    { usage: "warm", about: "Start every server", hidden: true, load: async () => (await code()).warm },
+  ],
+};

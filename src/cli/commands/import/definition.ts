@@ -1,0 +1,15 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+import { DRY_RUN_OPTION, scopeOption, YES_OPTION } from "../options.js";
+
+export const importCommand: CommandSpec = {
+  usage: "import <host> [names...]",
+  about: "Copy another host's servers into our config",
+  options: [
+    scopeOption("Put them all in local, project or user; by default each keeps its scope"),
+    { flags: "-f, --force", about: "Replace servers of the same names" },
+    DRY_RUN_OPTION,
+    YES_OPTION,
+  ],
+  examples: ["mcp import cursor --dry-run", "mcp import claude-desktop github"],
+  load: async () => (await import("./import.js")).importServers,
+};

@@ -1,0 +1,7 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+
+export const lockCommand: CommandSpec = {
+  usage: "lock [names...]",
+  about: "Record the project's tools in mcp.lock.json",
+  load: async () => (await import("./lock.js")).lock,
+};

@@ -1,0 +1,99 @@
+import { cancelled, HostError } from "../../../base/errors.js";
+import { shortPath } from "../../../base/places.js";
+import { count } from "../../../base/words.js";
+import { type LockedServers, lockPathOf, readLock } from "../../../catalog/lock-file.js";
+import { type Change, changesBetween, describeChanges } from "../../../check/changes.js";
+import { departed, liveRecord, lockPaths, updateLock } from "../../../check/locks.js";
+import type { Snapshot } from "../../../host/snapshot.js";
+import type { ServerState } from "../../../routing/status.js";
+import type { Handler } from "../../definitions/spec.js";
+import { EXIT_CODES } from "../../exit-codes.js";
+import { openHost } from "../../open-host.js";
+import { printChangeLines } from "../../render/diff.js";
+import { printError } from "../../render/error.js";
+import { dim, green } from "../../render/printer.js";
+
+interface Outcome {
+  name: string;
+  file: string;
+  result: "added" | "changed" | "unchanged" | "removed";
+  tools?: number;
+  changes?: Change[];
+}
+
+export const lock: Handler<object> = async (context, names) => {
+  const host = await openHost(context);
+  const named = host.servers.entries(names);
+  const foreign = names.length > 0 ? named.find((entry) => !lockPathOf(entry)) : undefined;
+  if (foreign)
+    throw new HostError(
+      "usage",
+      `"${foreign.name}" is in ${foreign.origin.scope} scope, and only a project's servers are locked.`,
+    );
+  const entries = named.filter((entry) => lockPathOf(entry) && (entry.enabled || names.length > 0));
+  const existing = lockPaths(host.snapshot).filter((path) => readLock(path));
+  if (entries.length === 0 && existing.length === 0) {
+    throw new HostError("config", "This project has no enabled server of its own to lock.", {
+      hint: "To add one, run: mcp add --scope project",
+    });
+  }
+
+  context.status.show("Listing tools");
+  const states = await Promise.all(entries.map(({ name }) => host.servers.state(name)));
+  context.status.stop();
+  if (context.io.signal.aborted) throw cancelled();
+  const outcomes: Outcome[] = [];
+  const failures = states.filter((state) => state.status !== "connected");
+  const reached = states.flatMap((state) => (state.status === "connected" ? (lockPathOf(state.entry) ?? []) : []));
+  // An unapproved project gets no write, not even a removal.
+  const isPruning = names.length === 0 && failures.every(({ status }) => status !== "pending_approval");
+  for (const path of new Set([...reached, ...(isPruning ? existing : [])])) {
+    await updateLock(path, (servers) => outcomes.push(...record(path, servers, states, host.snapshot, isPruning)));
+  }
+
+  if (context.flags.json) {
+    const unavailable = failures.map(({ entry, status, error }) => ({ name: entry.name, status, error }));
+    context.printJson({ ok: failures.length === 0, servers: outcomes, unavailable });
+  } else {
+    if (outcomes.length + failures.length === 0)
+      context.out.line("No server of this project is enabled, so the lock file is unchanged.");
+    for (const { name, file, result, tools, changes = [] } of outcomes) {
+      const size = tools === undefined ? "" : `${count(tools, "tool")} · `;
+      context.out.line(green("✓"), ` ${name} ${result}`, dim(`  ${size}${shortPath(file, context.places)}`));
+      if (changes.length > 0) printChangeLines(context.out, describeChanges(changes), "    ");
+    }
+  }
+  for (const { error } of failures) printError(context.err, error);
+  if (failures.length > 0)
+    context.warn(`Left as it was in the lock file: ${failures.map(({ entry }) => entry.name).join(", ")}`);
+  return failures[0] ? EXIT_CODES[failures[0].error.code] : 0;
+};
+
+function record(
+  file: string,
+  servers: LockedServers,
+  states: ServerState[],
+  snapshot: Snapshot,
+  isPruning: boolean,
+): Outcome[] {
+  const outcomes: Outcome[] = [];
+  for (const state of states) {
+    if (state.status !== "connected" || lockPathOf(state.entry) !== file) continue;
+    const { name } = state.entry;
+    const [before, live] = [servers.get(name), liveRecord(state, snapshot)];
+    const changes = before && changesBetween(before, live);
+    servers.set(name, live);
+    outcomes.push({
+      name,
+      file,
+      result: !changes ? "added" : changes.length > 0 ? "changed" : "unchanged",
+      tools: state.list.tools.length,
+      changes,
+    });
+  }
+  for (const name of isPruning ? departed(file, servers, snapshot) : []) {
+    servers.delete(name);
+    outcomes.push({ name, file, result: "removed" });
+  }
+  return outcomes;
+}

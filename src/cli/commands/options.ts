@@ -1,0 +1,15 @@
+import type { OptionSpec } from "../definitions/spec.js";
+
+export const URL_OPTION: OptionSpec = { flags: "--url <url>", about: "Use a server that is in no config" };
+export const ARGS_OPTION: OptionSpec = {
+  flags: "--args <json>",
+  about: "Arguments as a JSON object, or - for stdin",
+  many: true,
+};
+export const CONSENT_OPTION: OptionSpec = { flags: "-y, --yes", about: 'Answer an "ask" rule with yes' };
+export const YES_OPTION: OptionSpec = { flags: "-y, --yes", about: "Make the change without asking" };
+export const DRY_RUN_OPTION: OptionSpec = { flags: "--dry-run", about: "Show the change, and make none" };
+
+export function scopeOption(about: string): OptionSpec {
+  return { flags: "-s, --scope <scope>", about };
+}

@@ -1,0 +1,16 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+import { ARGS_OPTION } from "../options.js";
+
+export const promptsCommand: CommandSpec = {
+  usage: "prompts [servers...]",
+  about: "List prompts",
+  load: async () => (await import("./prompts.js")).prompts,
+};
+
+export const promptCommand: CommandSpec = {
+  usage: "prompt <id> [k=v...]",
+  about: "Print one prompt",
+  options: [ARGS_OPTION],
+  examples: ["mcp prompt github_review number=42"],
+  load: async () => (await import("./prompts.js")).prompt,
+};

@@ -1,0 +1,40 @@
+import { isObject } from "../../../base/json.js";
+import { outputSaver } from "../../../output/saved.js";
+import { promptSignature, promptTexts } from "../../../routing/prompts.js";
+import type { Handler } from "../../definitions/spec.js";
+import { fromCommand } from "../../interaction.js";
+import { openHost } from "../../open-host.js";
+import { readArguments } from "../../pairs.js";
+import { printOffered } from "../../render/offered.js";
+import { bold } from "../../render/printer.js";
+import { printContent } from "../../render/result.js";
+
+export const prompts: Handler<object> = async (context, names) => {
+  const host = await openHost(context, { offersLogin: true });
+  context.status.show("Listing prompts");
+  const listed = await host.prompts.list(names.length > 0 ? [...new Set(names)] : undefined);
+  return printOffered(context, { prompts: listed }, promptSignature);
+};
+
+export const prompt: Handler<{ args?: string[] }> = async (context, [id = "", ...pairs], { args }) => {
+  const texts = promptTexts((await readArguments(context, pairs, args))({}));
+  const host = await openHost(context, { offersLogin: true });
+  context.status.show(`Getting ${id}`);
+  const result = await host.send({
+    ...fromCommand(context, id),
+    method: "prompts/get",
+    params: { name: id, arguments: texts },
+  });
+  context.status.stop();
+  if (context.flags.json) return void context.printJson(result, { verbatim: true });
+
+  const messages = result.messages.filter(isObject);
+  // The usual prompt is the user's words alone, and can then be piped as it is.
+  const showsRoles = messages.some(({ role }) => role !== "user");
+  const save = outputSaver(context.places);
+  for (const { role, content } of messages) {
+    if (showsRoles) context.out.line(bold(`[${String(role)}]`));
+    await printContent(context, content, save);
+  }
+  return 0;
+};

@@ -1,0 +1,20 @@
+import type { CommandSpec } from "../../definitions/spec.js";
+import { CONSENT_OPTION } from "../options.js";
+
+export const resourcesCommand: CommandSpec = {
+  usage: "resources [servers...]",
+  about: "List resources and resource templates",
+  load: async () => (await import("./resources.js")).resources,
+};
+
+export const readCommand: CommandSpec = {
+  usage: "read <uri> [k=v...]",
+  about: "Read one resource",
+  options: [CONSENT_OPTION],
+  examples: [
+    "mcp read docs://guide",
+    "mcp read 'docs://page/{name}' name=intro",
+    "mcp read wiki docs://guide   # from one server",
+  ],
+  load: async () => (await import("./resources.js")).read,
+};

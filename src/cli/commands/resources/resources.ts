@@ -1,0 +1,58 @@
+import { HostError } from "../../../base/errors.js";
+import { outputSaver } from "../../../output/saved.js";
+import { qualified } from "../../../routing/resources.js";
+import type { Handler } from "../../definitions/spec.js";
+import { fromCommand } from "../../interaction.js";
+import { openHost } from "../../open-host.js";
+import { readArguments } from "../../pairs.js";
+import { printOffered } from "../../render/offered.js";
+import { printContent } from "../../render/result.js";
+
+export const resources: Handler<object> = async (context, names) => {
+  const host = await openHost(context, { offersLogin: true });
+  const source = host.resources;
+  const servers = names.length > 0 ? [...new Set(names)] : undefined;
+  context.status.show("Listing resources");
+  const [direct, templates] = await Promise.all([
+    source.list("resources", servers),
+    source.list("resourceTemplates", servers),
+  ]);
+  return printOffered(context, { resources: direct, templates }, ({ id }) => id);
+};
+
+/** `read URI` or `read SERVER URI`, then the values of a template's variables. */
+export const read: Handler<{ yes?: boolean }> = async (context, [first = "", ...rest], { yes }) => {
+  const host = await openHost(context, { offersLogin: true });
+  const [second, ...later] = rest;
+  const hasServer =
+    second !== undefined && (!first.includes(":") || host.servers.entries().some(({ name }) => name === first));
+  const pairs = hasServer ? later : rest;
+  let uri = hasServer ? second : first;
+  if (pairs.length > 0 || /\{[^}]*\}/.test(uri)) uri = await expand(uri, (await readArguments(context, pairs))({}));
+  const address = hasServer ? qualified({ server: host.snapshot.entry(first).name, uri }) : uri;
+
+  context.status.show(`Reading ${uri}`);
+  const result = await host.send({
+    ...fromCommand(context, uri, yes),
+    method: "resources/read",
+    params: { uri: address },
+  });
+  context.status.stop();
+  const save = outputSaver(context.places);
+  if (context.flags.json) context.printJson(result, { verbatim: true });
+  else for (const content of result.contents) await printContent(context, content, save);
+  return 0;
+};
+
+async function expand(text: string, values: Record<string, unknown>): Promise<string> {
+  const { UriTemplate } = await import("@modelcontextprotocol/client");
+  const template = new UriTemplate(text);
+  const unknown = Object.keys(values).find((name) => !template.variableNames.includes(name));
+  // Variables of a query may be left out.
+  const needed = new UriTemplate(text.replace(/\{[?&][^}]*\}/g, "")).variableNames;
+  const missing = needed.find((name) => !Object.hasOwn(values, name));
+  if (unknown === undefined && missing === undefined) return template.expand(values as Record<string, string>);
+  const mistake = unknown === undefined ? `needs a value for "${missing}"` : `has no variable "${unknown}"`;
+  const pairs = template.variableNames.map((name) => `${name}=VALUE`).join(" ");
+  throw new HostError("invalid_arguments", `${text} ${mistake}.`, { hint: pairs ? `It takes: ${pairs}` : undefined });
+}

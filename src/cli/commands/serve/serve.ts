@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { Writable } from "node:stream";
+import { HostError } from "../../../base/errors.js";
+import { describeFailure } from "../../../gateway/failures.js";
+import { Gateway } from "../../../gateway/gateway.js";
+import { isStartedByOwnEntry, selfGuard } from "../../../gateway/self-guard.js";
+import { serveOnStreams } from "../../../gateway/stdio.js";
+import { type Context, wholeNumber } from "../../context.js";
+import type { Handler } from "../../definitions/spec.js";
+import { openHost } from "../../open-host.js";
+
+interface Flags {
+  search?: boolean;
+  http?: string;
+  host?: string;
+  allowHost?: string[];
+  token: boolean;
+}
+
+export const serve: Handler<Flags> = async (context, _operands, flags) => {
+  const port = wholeNumber("--http", flags.http);
+  if (port === undefined && (flags.host !== undefined || flags.allowHost || !flags.token))
+    throw new HostError("usage", "--host, --allow-host and --no-token need --http PORT.");
+  const stopped = context.io.signal.aborted ? Promise.resolve() : once(context.io.signal, "abort");
+  context.containForeignCode({ reservesStdin: port === undefined });
+  if (port === undefined) {
+    const gateway = await openGateway(context, flags);
+    if (context.io.isInteractive) context.err.line("Serving MCP on stdin and stdout. This is for an agent to start.");
+    await Promise.race([serveOnStreams(gateway, process.stdin, protocolOutput(context)), stopped]);
+    return 0;
+  }
+
+  const { HttpFront } = await import("../../../gateway/http.js");
+  const { host: address, allowHost: otherNames, token: needsToken } = flags;
+  const front = await HttpFront.listen(context.places, { port, address, otherNames, needsToken });
+  context.onClose(() => front.close());
+  front.serve(await openGateway(context, flags, (url) => front.isAt(url)));
+  const { url, tokenFile } = front;
+  if (context.flags.json) context.printJson({ url, tokenFile });
+  else context.out.line(url);
+  if (tokenFile) context.err.line(`Clients must send "Authorization: Bearer TOKEN", with the token in ${tokenFile}`);
+  if (!front.isLoopback) context.warn("Other machines can reach this port, and HTTP is not encrypted.");
+  await stopped;
+  return 0;
+};
+
+async function openGateway(context: Context, { search }: Flags, isOwnUrl?: (url: string) => boolean): Promise<Gateway> {
+  const options = {
+    isLongLived: true,
+    pool: undefined,
+    approve: undefined,
+    login: undefined,
+    adjustLaunch: selfGuard(context.io.env, isOwnUrl),
+  };
+  let host = await openHost(context, options);
+  if (isStartedByOwnEntry(context.io.env, host.servers.entries())) {
+    context.warn("A gateway on this same config started this one, so it serves nothing.");
+    host = await openHost(context, { ...options, servers: {} });
+  }
+  const gateway = new Gateway(host, { isSearch: search === true });
+  gateway.live.on("problem", (error) => context.warn(describeFailure(error).replaceAll("\n", " ")));
+  context.onClose(() => gateway.close());
+  void gateway.live.started();
+  return gateway;
+}
+
+function protocolOutput({ io }: Context): Writable {
+  const output = new Writable({
+    decodeStrings: false,
+    writev: (chunks, done) => io.stdout.write(chunks.map(({ chunk }) => chunk).join(""), done),
+  });
+  return output.setMaxListeners(0);
+}

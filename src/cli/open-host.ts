@@ -1,0 +1,46 @@
+import type { Traffic } from "../base/traffic.js";
+import { describeProblem } from "../config/load.js";
+import { Host, type HostSettings } from "../host/host.js";
+import type { ServerLink } from "../pool/link.js";
+import type { Context } from "./context.js";
+
+/** A host that is closed when the command ends. On a terminal it asks for approval at first use. */
+export async function openHost(
+  context: Context,
+  { offersLogin, ...options }: Partial<HostSettings> & { offersLogin?: boolean } = {},
+): Promise<Host> {
+  const login = async (server: string) => (await import("./offer-login.js")).offerLogin(context, server, host);
+  const host: Host = await Host.open(context.places, {
+    ...context.snapshotOptions,
+    isLongLived: false,
+    pool: context.daemon?.pool,
+    redactor: context.redactor,
+    isInDaemon: context.daemon !== undefined,
+    isTapped: context.flags.verbose,
+    onToolLog: (text) => context.err.block(text),
+    beforeToolFile: () => context.containForeignCode(),
+    approve: context.io.isInteractive
+      ? async (items, snapshot) => (await import("./review.js")).askApproval(context, items, snapshot)
+      : undefined,
+    login: offersLogin && context.io.isInteractive ? login : undefined,
+    ...options,
+  });
+  context.onClose(() => host.close());
+  context.daemon?.onHost(context.places, { ...context.snapshotOptions, servers: options.servers });
+  if (context.flags.verbose) printTraffic(context, host);
+  for (const problem of host.snapshot.config.problems) {
+    if (problem.severity === "skipped") context.warn(`Skipped ${describeProblem(problem, context.places)}`);
+  }
+  return host;
+}
+
+/** The daemon's connections also carry other commands' traffic, which is not this one's to see. */
+function printTraffic(context: Context, { pool, servers }: Host): void {
+  const print = (link: ServerLink, traffic: Traffic) => {
+    const { name } = link.launch;
+    const isOwn = traffic.owner === context || (traffic.owner === "shared" && servers.linkOf(name) === link);
+    if (isOwn || pool !== context.daemon?.pool) context.tapFor(name)?.(traffic);
+  };
+  pool.on("traffic", print);
+  context.onClose(async () => pool.off("traffic", print));
+}
