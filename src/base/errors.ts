@@ -21,6 +21,7 @@ export type ErrorCode =
   | "insufficient_scope"
   | "denied"
   | "pending_approval"
+  | "blocked"
   | "locked"
   | "cancelled";
 

@@ -23,6 +23,7 @@ export const EXIT_CODES: Record<ErrorCode, number> = {
   insufficient_scope: 4,
   denied: 5,
   pending_approval: 5,
+  blocked: 5,
   locked: 5,
   cancelled: 130,
 };

@@ -22,7 +22,7 @@ export function printReview(usual: Printer, items: Approvable[], snapshot: Snaps
   const printer = usual.maskedBy(new ReviewRedactor());
   printer.line(bold(`${snapshot.places.project} asks for your approval`));
   for (const item of items) {
-    const previous = snapshot.approvals.previous(item);
+    const previous = item.kind === "rules" ? snapshot.projectRules.previous : snapshot.approvals.previous(item);
     const changed = yellow(previous === undefined ? "" : "  changed since you approved it");
     printer.line();
     if (item.kind === "server") printServer(printer, item, previous, snapshot);
@@ -31,7 +31,7 @@ export function printReview(usual: Printer, items: Approvable[], snapshot: Snaps
       printer.line(INDENT, "Your own servers may start here, and so run its node_modules and .npmrc.");
     } else {
       printer.line(bold(item.kind === "rules" ? "Permission rules and agents" : `Code in ${item.name}`), changed);
-      if (previous === undefined) printer.block(item.content, INDENT);
+      if (previous === undefined || previous === item.content) printer.block(item.content, INDENT);
       else printDiff(printer, previous, item.content, INDENT);
     }
   }

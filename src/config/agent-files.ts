@@ -1,11 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { messageOf } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import { readAgent } from "./dialects/opencode.js";
 import { withPlainIndents } from "./document.js";
 import { emptyLayer, failedLayer, type JsonPath, type Layer, type Scope } from "./model.js";
+import type { Readings } from "./readings.js";
 
 export const AGENT_FOLDERS = ["agent", "agents", "mode", "modes"];
 const OPENING = /^\s*---(?:ya?ml)?[ \t]*\n/;
@@ -17,25 +18,36 @@ const FRONT_MATTER = /^\s*---(?:ya?ml)?[ \t]*\n([\s\S]*?)^---[ \t]*$/m;
 const UNQUOTED_COLON = /^([\w-]+): +([^\s"'|>[{#&].*: .*)$/gm;
 
 /** One layer for each Markdown agent under a folder such as `.opencode/agents`. */
-export async function readAgentFiles(folder: string, scope: Scope): Promise<Layer[]> {
-  if (!existsSync(folder)) return [];
+export async function readAgentFiles(folder: string, scope: Scope, readings: Readings): Promise<Layer[]> {
+  const given = [...readings.byPath.keys()].filter((path) => path.startsWith(folder + sep));
+  const exists = existsSync(folder);
+  if (!exists && given.length === 0) return [];
   const failed = (file: string, error: unknown): Layer =>
     failedLayer(file, scope, { line: 1, message: messageOf(error) });
   try {
-    const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
-    const read = (name: string) => {
+    const found =
+      readings.of(folder, () => (exists ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [])) ?? [];
+    const names = [...new Set([...found, ...given.map((path) => relative(folder, path))])].filter((name) =>
+      name.endsWith(".md"),
+    );
+    const read = async (name: string) => {
       const file = join(folder, name);
-      return readAgentFile(file, name.slice(0, -3).replaceAll(sep, "/"), scope).catch((error) => failed(file, error));
+      try {
+        const text = readings.of(file, () => readText(file));
+        return text === undefined ? [] : await readAgentFile(file, text, name.slice(0, -3).replaceAll(sep, "/"), scope);
+      } catch (error) {
+        return failed(file, error);
+      }
     };
-    return await Promise.all(names.sort().map(read));
+    return (await Promise.all(names.sort().map(read))).flat();
   } catch (error) {
     return [failed(folder, error)];
   }
 }
 
-async function readAgentFile(file: string, name: string, scope: Scope): Promise<Layer> {
+async function readAgentFile(file: string, written: string, name: string, scope: Scope): Promise<Layer> {
   const layer = emptyLayer(file, scope);
-  const text = withPlainIndents(readText(file) ?? "").replace(/\r\n?/g, "\n");
+  const text = withPlainIndents(written).replace(/\r\n?/g, "\n");
   if (LATE_RULES.test(text)) throw new Error("The front matter must begin the file. Move what is above it below it.");
   const hasFrontMatter = OPENING.test(text);
   const match = hasFrontMatter ? FRONT_MATTER.exec(text) : null;

@@ -70,6 +70,11 @@ export function configJsonSchema(): object {
     servers: z.optional(z.union([z.record(z.string(), server), server])),
     timeout: z.optional(z.union([z.int().check(z.positive()), timeoutsSchema, server])),
   });
+  const targets = [{ url: z.string() }, { command: z.array(z.string()).check(z.minLength(1)) }];
+  const matches = (rest: object) =>
+    z.optional(
+      z.array(z.union(targets.map((target) => z.strictObject({ ...target, ...rest } as z.core.$ZodLooseShape)))),
+    );
   const file = z.looseObject({
     $schema: z.optional(z.string()),
     mcp: z.optional(z.catchall(settings, server)),
@@ -80,6 +85,8 @@ export function configJsonSchema(): object {
     tool_output: z.optional(toolOutputSchema),
     audit: z.optional(z.union([z.boolean(), z.string()])),
     plugin: z.optional(z.union([z.string(), z.array(z.unknown())])),
+    allowServers: matches({ permission: rules.permission }),
+    denyServers: matches({}),
   });
 
   const schema = z.toJSONSchema(file, { target: "draft-7", io: "input", metadata: names });
@@ -88,6 +95,13 @@ export function configJsonSchema(): object {
     for (const [key, property] of Object.entries(definitions[kind]?.properties ?? {})) {
       if (typeof property === "object") property.description = ABOUT[key];
     }
+  }
+  for (const [key, effect] of [
+    ["allowServers", "the only servers that may be used"],
+    ["denyServers", "servers that must not be used"],
+  ] as const) {
+    const property = schema.properties?.[key];
+    if (typeof property === "object") property.description = `In an administrator's managed file: ${effect}.`;
   }
   return { title: "mcpmoor config", allowComments: true, allowTrailingCommas: true, ...schema };
 }

@@ -5,11 +5,15 @@ import { type Places, shortPath } from "../base/places.js";
 import type { Excerpts } from "./excerpt.js";
 import { CLAUDE_CODE, hostNamed, hostsNamed, type OtherHost } from "./hosts.js";
 import { deepMerge, mergeServers } from "./merge.js";
-import { type Config, emptyLayer, type Layer, type Problem } from "./model.js";
+import { type Config, emptyLayer, isAdministrators, type Layer, type Problem } from "./model.js";
 import { readHost, readNamedFile } from "./other-hosts.js";
+import { Readings } from "./readings.js";
 import { servesSameConfig } from "./self-reference.js";
 import { discoverSources, managedSources, type Source } from "./sources.js";
 import { readEntry } from "./spelling.js";
+
+/** What stands for the file of the entries in `servers`. */
+export const GIVEN_DIRECTLY = "(given directly)";
 
 export interface ConfigOptions {
   /** Read this file alone. */
@@ -23,18 +27,22 @@ export interface ConfigOptions {
 }
 
 /** Reads and merges every layer. It writes nothing, and reports mistakes as problems in place of throwing. */
-export async function loadConfig(places: Places, options: ConfigOptions = {}): Promise<Config> {
+export async function loadConfig(
+  places: Places,
+  options: ConfigOptions = {},
+  readings = new Readings(),
+): Promise<Config> {
   const named = options.configFile === undefined ? undefined : resolve(places.cwd, options.configFile);
-  if (named && !existsSync(named)) {
+  if (named && !readings.has(named) && !existsSync(named)) {
     throw new HostError("config", `There is no config file at ${named}.`, {
       hint: "Check the path given to --config.",
     });
   }
   const from = hostsNamed(options.from);
-  const sources = named
-    ? [{ path: named, read: () => readNamedFile(named, from, places) }, ...managedSources(places)]
-    : await everySource(from, places, options.excerpts);
-  let layers = (await Promise.all(sources.map((source) => source.read()))).flat();
+  const sources: Source[] = named
+    ? [{ path: named, read: () => readNamedFile(named, from, places, readings) }, ...managedSources(places)]
+    : await everySource(from, places, options.excerpts, readings);
+  let layers = (await Promise.all(sources.map((source) => source.read(readings)))).flat();
   // Naming a file sheds the administrator's servers, never the administrator's rules.
   if (named) layers = layers.map((layer) => (layer.scope === "managed" ? { ...layer, entries: [] } : layer));
   if (options.servers) layers = [...layers.map((layer) => ({ ...layer, entries: [] })), givenLayer(options.servers)];
@@ -45,10 +53,11 @@ export async function loadConfig(places: Places, options: ConfigOptions = {}): P
   }
   const files = layers.map((layer) => layer.file);
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))
-    layers.push(...(await ownAudit(places)));
+    layers.push(...(await ownAudit(places, readings)));
   const selfReferences = servers.filter((entry) => servesSameConfig(entry, files, places));
   return {
     layers,
+    sources: sources.map((source) => source.path),
     watched: [...new Set([...sources.map((source) => source.path), ...layers.map((layer) => layer.file)])].filter(
       (path) => isAbsolute(path),
     ),
@@ -60,18 +69,23 @@ export async function loadConfig(places: Places, options: ConfigOptions = {}): P
 }
 
 /** The user's audit log, and nothing else of their config. A named file can neither switch it off nor move it. */
-async function ownAudit(places: Places): Promise<Layer[]> {
+async function ownAudit(places: Places, readings: Readings): Promise<Layer[]> {
   const own = discoverSources(places, () => []).filter(({ scope }) => scope === "user" || scope === "local");
-  const layers = (await Promise.all(own.map((source) => source.read()))).flat();
+  const layers = (await Promise.all(own.map((source) => source.read(readings)))).flat();
   const last = layers.findLast(({ settings }) => settings.audit !== undefined);
   return last?.settings.audit
     ? [{ ...emptyLayer(last.file, last.scope), settings: { audit: last.settings.audit } }]
     : [];
 }
 
-async function everySource(from: OtherHost[], places: Places, excerpts?: Excerpts): Promise<Source[]> {
+async function everySource(
+  from: OtherHost[],
+  places: Places,
+  excerpts: Excerpts | undefined,
+  readings: Readings,
+): Promise<Source[]> {
   const hosts = from.some(({ id }) => id === CLAUDE_CODE) ? from : [hostNamed(CLAUDE_CODE), ...from];
-  const layers = (await Promise.all(hosts.map((host) => readHost(host, places, excerpts)))).flat();
+  const layers = (await Promise.all(hosts.map((host) => readHost(host, places, excerpts, readings)))).flat();
   const looked = hosts.flatMap((host) => host.files(places)).map(({ path }) => ({ path, read: () => [] }));
   const sources = discoverSources(places, (scope) =>
     layers.filter((layer) => layer.scope === scope).map((layer) => ({ path: layer.file, read: () => [layer] })),
@@ -84,8 +98,9 @@ export function assertUsable(config: Config, places: Places): void {
   const fatal = config.problems.filter((problem) => problem.severity === "fatal");
   const [first] = fatal;
   if (!first) return;
+  const isManaged = config.layers.some((layer) => layer.file === first.file && isAdministrators(layer));
   throw new HostError("config", fatal.map((problem) => describeProblem(problem, places)).join("\n"), {
-    hint: "Nothing runs until this is fixed, because the file may hold permission rules.",
+    hint: `Nothing runs until ${isManaged ? "your administrator fixes this" : "this is fixed"}, because the file may hold permission rules.`,
     at: { file: first.file, line: first.line },
   });
 }
@@ -100,5 +115,5 @@ export function describePlace({ file, line }: { file: string; line: number }, pl
 
 function givenLayer(servers: Record<string, unknown>): Layer {
   const entries = Object.entries(servers).map(([name, written]) => readEntry(name, written, () => 1));
-  return { ...emptyLayer("(given directly)", "local"), entries };
+  return { ...emptyLayer(GIVEN_DIRECTLY, "local"), entries };
 }

@@ -77,6 +77,7 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
     folder: definer.entry.folder,
     definition,
     fromProject: isChangedByProject ? { ...projectFields, command: fields.command, url: fields.url } : undefined,
+    projectFiles: all.flatMap(({ layer }) => (layer.scope === "project" ? layer.file : [])),
     secretVariables: counted.flatMap(({ entry }) => entry.secretVariables ?? []),
     allowedVariables: own.flatMap(({ entry }) => (Array.isArray(entry.fields.allowEnv) ? entry.fields.allowEnv : [])),
   };

@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import type { JsonObject } from "../base/json.js";
 import type { Definition, Timeouts } from "./schema.js";
 
@@ -29,6 +30,30 @@ export interface Rule {
   agent?: string;
   /** Another host's rule names its server apart from its tool, so it must not reach one with a longer name. */
   server?: string;
+  /** It comes from the project's last approved rules, which the files may no longer have. */
+  isAsApproved?: true;
+}
+
+/** Each part may hold a `*`. */
+export interface UrlPattern {
+  scheme: string;
+  host: string;
+  port: string | undefined;
+  path: string;
+}
+
+/** An item of `allowServers` or `denyServers`. It has either a URL or a command. */
+export interface ServerMatch {
+  url?: UrlPattern;
+  command?: string[];
+  /** By the server's own tool names. */
+  rules: Rule[];
+  origin: Origin;
+}
+
+export interface ServerList {
+  matches: ServerMatch[];
+  origin: Origin;
 }
 
 /** One file's rules, by the spelling that decides how they merge. */
@@ -84,6 +109,10 @@ export interface Layer {
   rules: RuleSet;
   /** Ask and deny rules of another host: they apply in any order, and only tighten. */
   restrictions: Rule[];
+  /** Servers of other files that another host's settings forbid. */
+  switchesOff?: string[];
+  allowServers?: ServerList;
+  denyServers?: ServerList;
   agents: AgentLayer[];
   defaultAgent?: { name: string; line: number };
   /** OpenCode may know agents that we do not: from its plugins, or from the folders that `--config` sheds. */
@@ -108,6 +137,8 @@ export interface ServerEntry {
   definition: Definition | Problem;
   /** What the project adds or changes. Absent when the entry would be the same without the project. */
   fromProject?: JsonObject;
+  /** The project's files that have a say in it. */
+  projectFiles: string[];
   /** Guarded variables that the user lets a project's entry use. */
   allowedVariables: string[];
   secretVariables: string[];
@@ -115,6 +146,8 @@ export interface ServerEntry {
 
 export interface Config {
   layers: Layer[];
+  /** The files, folders and variables that were looked at, present or not, lowest priority first. */
+  sources: string[];
   /** Every path that was looked at, present or not: a change to any of them changes the config. */
   watched: string[];
   servers: ServerEntry[];
@@ -150,6 +183,11 @@ export function failedLayer(
   severity: Problem["severity"] = "fatal",
 ): Layer {
   return { ...emptyLayer(file, scope), problems: [{ file, ...fault, severity }] };
+}
+
+/** `OPENCODE_PERMISSION` has the managed scope too, but any user can set it. */
+export function isAdministrators({ file, scope }: Pick<Origin, "file" | "scope">): boolean {
+  return scope === "managed" && isAbsolute(file);
 }
 
 export function isDefining({ fields }: Pick<EntryLayer, "fields">): boolean {

@@ -1,22 +1,26 @@
+import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { messageOf } from "../base/errors.js";
 import { ancestors, type Places } from "../base/places.js";
 import { AGENT_FOLDERS, readAgentFiles } from "./agent-files.js";
 import { readOpenCode } from "./dialects/opencode.js";
 import { type Document, openDocument, parseDocument, type SyntaxFault } from "./document.js";
 import { systemFolder } from "./hosts.js";
-import { failedLayer, isDefining, type Layer, type Scope } from "./model.js";
+import { emptyLayer, failedLayer, isDefining, type Layer, type Scope } from "./model.js";
+import type { Readings } from "./readings.js";
 
 /** A place where config may be. Reading one that does not exist gives no layers. */
 export interface Source {
   path: string;
   /** Set where the format is ours. */
   scope?: Scope;
-  read(): Layer[] | Promise<Layer[]>;
+  read(readings: Readings): Layer[] | Promise<Layer[]>;
 }
 
 export const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
 export const OWN_FILES = ["mcpmoor.json", "mcpmoor.jsonc"];
 export const LOCAL_FORMAT = 1;
+const PROGRAM_DATA = "C:\\ProgramData";
 
 /** Every source, lowest priority first. Other hosts' layers go beneath ours of the same scope. */
 export function discoverSources(places: Places, otherHosts: (scope: Scope) => Source[]): Source[] {
@@ -48,12 +52,40 @@ export function discoverSources(places: Places, otherHosts: (scope: Scope) => So
 }
 
 export function managedSources({ env }: Places): Source[] {
-  const folder = systemFolder("opencode", "opencode", join(env.ProgramData ?? "C:\\ProgramData", "opencode"));
-  const permission = env.OPENCODE_PERMISSION?.trim() && `{"permission": ${env.OPENCODE_PERMISSION}\n}`;
-  return [
-    ...OPENCODE_FILES.map((name) => fileSource(join(folder, name), "managed")),
-    ...variableSource("OPENCODE_PERMISSION", permission, "managed"),
+  // OpenCode follows this variable on Windows. A user can set it, so it may add a folder, but never moves one.
+  const openCode = [env.ProgramData || PROGRAM_DATA, PROGRAM_DATA].map((parent) =>
+    systemFolder("opencode", "opencode", resolve(parent, "opencode")),
+  );
+  const own = systemFolder("mcpmoor", "mcpmoor", join(PROGRAM_DATA, "mcpmoor"));
+  const files = [
+    ...[...new Set(openCode)].flatMap((folder) => OPENCODE_FILES.map((name) => join(folder, name))),
+    ...OWN_FILES.map((name) => join(own, name)),
   ];
+  return [...files.map(managedSource), ...permissionSource(env.OPENCODE_PERMISSION)];
+}
+
+function managedSource(path: string): Source {
+  const isLink = () => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  const open = () => {
+    try {
+      return openDocument(path) ?? (isLink() ? { line: 1, message: "It is a link that leads nowhere." } : undefined);
+    } catch (error) {
+      return { line: 1, message: messageOf(error) };
+    }
+  };
+  return { path, scope: "managed", read: (readings) => layersOf(path, "managed", readings.of(path, open)) };
+}
+
+function permissionSource(text: string | undefined): Source[] {
+  const [path, scope] = ["OPENCODE_PERMISSION", "managed"] as const;
+  // Text such as `{}, "audit": false` would otherwise set more than rules, above the administrator's files.
+  const read = () =>
+    layersOf(path, scope, parseDocument(`{"permission": ${text}\n}`)).map(({ rules, problems }) => ({
+      ...emptyLayer(path, scope),
+      rules,
+      problems,
+    }));
+  return text?.trim() ? [{ path, scope, read }] : [];
 }
 
 /** OpenCode's folders that may hold agents and tools, each list lowest priority first. */
@@ -77,7 +109,17 @@ function projectFolders({ env, cwd, project, inGit }: Places): string[] {
 
 /** `isNamed` is for the file that `--config` names. */
 export function fileSource(path: string, scope: Scope, isNamed = false): Source {
-  return { path, scope, read: () => layersOf(path, scope, openDocument(path), isNamed) };
+  return {
+    path,
+    scope,
+    read: (readings) =>
+      layersOf(
+        path,
+        scope,
+        readings.of(path, () => openDocument(path)),
+        isNamed,
+      ),
+  };
 }
 
 function variableSource(name: string, text: string | undefined, scope: Scope): Source[] {
@@ -87,14 +129,14 @@ function variableSource(name: string, text: string | undefined, scope: Scope): S
 function agentSources(parent: string, scope: Scope): Source[] {
   return AGENT_FOLDERS.map((name) => join(parent, name)).map((path) => ({
     path,
-    read: () => readAgentFiles(path, scope),
+    read: (readings) => readAgentFiles(path, scope, readings),
   }));
 }
 
 /** Only our commands write this file, and a server that they put there is complete: nothing beneath shows through. */
 function localSource(path: string): Source {
-  const read = () => {
-    const document = openDocument(path);
+  const read = (readings: Readings) => {
+    const document = readings.of(path, () => openDocument(path));
     const version = document && "value" in document ? document.value.version : undefined;
     if (typeof version === "number" && version > LOCAL_FORMAT) {
       const message = `This was written by a newer mcpmoor (format ${version}). Upgrade mcpmoor.`;

@@ -1,79 +1,91 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { HostError } from "../base/errors.js";
 import { stampOf } from "../base/files.js";
-import { describeProblem } from "../config/load.js";
-import { definitionOf } from "../config/model.js";
+import { LastGood, SETTLE_MS } from "./last-good.js";
 import type { Snapshot } from "./snapshot.js";
 
-/** An editor may empty a file before it fills it, and an empty config has no rules. */
-const SETTLE_MS = 100;
-/** A broken file may be one that the last good config did not have, and that is therefore not watched. */
-const BROKEN_RETRY_MS = 2000;
+/** A timer may fire a little early. */
+const SPARE_MS = 5;
+
+export interface Reloadable {
+  readonly snapshot: Snapshot;
+  /** Calls `Snapshot.take` with the options of the current snapshot, and uses the result if it is wanted. */
+  reload(isWanted: (next: Snapshot) => boolean): Promise<void>;
+}
 
 /** Notices edits by comparing file stamps, which also works for files that do not exist yet and on network disks. */
 export class ConfigWatch {
+  private readonly lastGood = new LastGood();
   private stamps = new Map<string, string>();
-  private inUse: string;
-  private retryAt = Number.POSITIVE_INFINITY;
+  /** A file may have changed between its reading and its first stamp. */
+  private isDue = true;
 
-  constructor(
-    private readonly host: { snapshot: Snapshot; reload(isWanted: (next: Snapshot) => boolean): Promise<void> },
-  ) {
-    this.inUse = this.digest(host.snapshot);
+  constructor(private readonly host: Reloadable) {
+    // The digest reads the lock files, which gives them a last good content too.
+    digestOf(host.snapshot);
+    host.snapshot.options.retake = () => this.lastGood.after(host.snapshot);
   }
 
-  /** Reloads the host if an edit has changed anything, and says whether it did. A broken edit throws. */
-  async reloadIfEdited(): Promise<boolean> {
-    if (!this.hasChanged() && performance.now() < this.retryAt) return false;
-    do {
-      this.stamps = new Map([...this.stamps.keys()].map((path) => [path, stampOf(path)]));
-      await sleep(SETTLE_MS);
-    } while (this.hasChanged());
+  /** Applies every sound edit, and then throws if a file is broken. */
+  async reloadIfEdited(): Promise<void> {
+    if (!this.isDue && !this.hasChanged()) return;
     // Other hosts rewrite their files all the time, mostly for reasons of their own.
-    return this.reload({ evenIfSame: false });
+    await this.apply({ evenIfSame: false });
+    this.assertSound();
   }
 
-  async reload({ evenIfSame = true } = {}): Promise<boolean> {
-    const current = this.host.snapshot;
-    this.retryAt = performance.now() + BROKEN_RETRY_MS;
+  /** As after an edit, whether or not there was one. It waits for a file that may be in mid-write. */
+  async reload(): Promise<void> {
+    await this.apply({ evenIfSame: true });
+    if (this.lastGood.isProvisional) {
+      await sleep(SETTLE_MS + SPARE_MS);
+      await this.apply({ evenIfSame: false });
+    }
+    this.assertSound();
+  }
+
+  private async apply({ evenIfSame }: { evenIfSame: boolean }): Promise<void> {
+    const stamps = new Map([...this.stamps.keys()].map((path) => [path, stampOf(path)]));
+    this.isDue = true;
     await this.host.reload((next) => {
-      assertNoWorse(current, next);
-      const [before, after] = [this.inUse, this.digest(next)];
-      this.inUse = after;
-      return evenIfSame || before !== after;
+      const paths = [...watchedBy(next), ...this.lastGood.paths];
+      this.isDue = this.lastGood.isProvisional || paths.some((path) => !stamps.has(path));
+      this.stamps = new Map(paths.map((path) => [path, stamps.get(path) ?? stampOf(path)]));
+      return evenIfSame || digestOf(next) !== digestOf(this.host.snapshot);
     });
-    this.retryAt = Number.POSITIVE_INFINITY;
-    return this.host.snapshot !== current;
+  }
+
+  private assertSound(): void {
+    const { errors } = this.lastGood;
+    if (errors[0]) throw errors[0].with({ message: [...new Set(errors.map(({ message }) => message))].join("\n") });
   }
 
   private hasChanged(): boolean {
     for (const [path, stamp] of this.stamps) if (stampOf(path) !== stamp) return true;
     return false;
   }
-
-  /** Watches what the snapshot came from, and gives a text that differs when the snapshot does. */
-  private digest(snapshot: Snapshot): string {
-    const { config, approvals, toolFiles } = snapshot;
-    const others = [
-      approvals.path,
-      ...config.servers.flatMap((entry) => snapshot.lockPathsOf(entry)),
-      ...toolFiles.folders,
-      ...toolFiles.files.flatMap(({ path, code }) => (code instanceof Map ? [...code.keys()] : path)),
-    ];
-    for (const path of [...config.watched, ...others]) if (!this.stamps.has(path)) this.stamps.set(path, stampOf(path));
-    return JSON.stringify([config.layers, others.map((path) => this.stamps.get(path))]);
-  }
 }
 
-function assertNoWorse(current: Snapshot, next: Snapshot): void {
-  const skipped = ({ config }: Snapshot) => config.problems.filter((problem) => problem.severity === "skipped");
-  const broken = skipped(next).find(({ file }) => !skipped(current).some((problem) => problem.file === file));
-  if (broken) throw new HostError("config", describeProblem(broken, next.places));
-  const sound = new Set(current.config.servers.filter(definitionOf).map(({ name }) => name));
-  for (const entry of next.config.servers) {
-    const { name, enabled, definition } = entry;
-    if (enabled && sound.has(name) && "severity" in definition)
-      throw new HostError("config", describeProblem(definition, next.places));
-    next.locked(entry);
-  }
+function watchedBy({ config, approvals, toolFiles }: Snapshot): string[] {
+  return [
+    ...config.watched,
+    approvals.path,
+    ...toolFiles.folders,
+    ...toolFiles.files.flatMap(({ path, code }) => (code instanceof Map ? [...code.keys()] : path)),
+  ];
+}
+
+const digests = new WeakMap<Snapshot, string>();
+
+/** A text that differs when the snapshot does. It is kept, because approving changes a snapshot's approvals. */
+function digestOf(snapshot: Snapshot): string {
+  const { config, approvals, toolFiles } = snapshot;
+  const spelt = (_key: string, value: unknown) => (value instanceof Map ? [...value] : value);
+  const digest =
+    digests.get(snapshot) ??
+    JSON.stringify(
+      [config.layers, approvals, snapshot.locks(), toolFiles.files.map(({ path, code }) => [path, code])],
+      spelt,
+    );
+  digests.set(snapshot, digest);
+  return digest;
 }

@@ -1,16 +1,21 @@
-import { HostError } from "../base/errors.js";
+import { asHostError, HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
 import { type LockedServer, type LockedServers, lockPathBeside, lockPathOf, readLock } from "../catalog/lock-file.js";
 import { assertUsable, type ConfigOptions, describeProblem, loadConfig } from "../config/load.js";
-import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
+import { type Config, definitionOf, type ServerEntry, type ServerMatch } from "../config/model.js";
+import { Readings } from "../config/readings.js";
 import { type Launch, prepareLaunch } from "../connect/launch.js";
 import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
-import { Policy } from "../permission/policy.js";
+import { blockOf, matchesWithRules, type ServerLists, serverListsOf } from "../permission/admission.js";
+import { agentProblem, Policy } from "../permission/policy.js";
+import type { Target } from "../permission/server-match.js";
 import type { ConfigView } from "../routing/config-view.js";
-import { admit } from "../trust/admit.js";
+import { admit, needsApproval } from "../trust/admit.js";
 import { type Approvable, Approvals } from "../trust/approvals.js";
-import { fileItem, folderItem, rulesItem, serverItem } from "../trust/items.js";
+import { completeApprovals } from "../trust/complete.js";
+import { fileItem, folderItem, serverItem } from "../trust/items.js";
+import { ProjectRules } from "../trust/project-rules.js";
 
 export interface SnapshotOptions extends ConfigOptions {
   /** Approve the project's config and folder for this run. */
@@ -23,31 +28,57 @@ export interface SnapshotOptions extends ConfigOptions {
   beforeToolFile?: () => void;
   /** The last word on how a server is started. It may throw why it must not be. */
   adjustLaunch?: (launch: Launch, entry: ServerEntry) => Launch;
+  /** Set by a `ConfigWatch`: takes each later snapshot, with a broken file's last good content. */
+  retake?: () => Promise<Snapshot>;
 }
 
 /** The config, approvals, policy and lock files as they stood at one moment. */
 export class Snapshot implements ConfigView {
   readonly approvals: Approvals;
+  readonly projectRules: ProjectRules;
   readonly policy: Policy;
   readonly hasUnapprovedRules: boolean;
-  private readonly locks = new Map<string, LockedServers | undefined>();
+  private readonly serverLists: ServerLists;
+  /** By server. It only grows, because a `{file:}` can change a server's target while its connection lives on. */
+  private readonly matches = new Map<string, Set<ServerMatch>>();
+  private approvalsError: HostError | undefined;
   private foundFiles: ToolFiles | undefined;
 
-  private constructor(
+  /** It does not ask whether the config is sound, which `take` does. `previous` stands in for unreadable approvals. */
+  constructor(
     readonly places: Places,
     readonly config: Config,
     readonly options: SnapshotOptions,
+    readonly readings: Readings,
+    previous?: Snapshot,
   ) {
-    this.approvals = new Approvals(places, options.trust || options.configFile !== undefined);
-    const rules = rulesItem(config, places);
-    this.hasUnapprovedRules = rules !== undefined && !this.approvals.has(rules);
-    this.policy = new Policy(config.layers, { agent: options.agent, isProjectApproved: !this.hasUnapprovedRules });
+    try {
+      this.approvals = new Approvals(places, options.trust || options.configFile !== undefined);
+    } catch (error) {
+      if (!previous) throw error;
+      this.approvals = previous.approvals;
+      this.approvalsError = asHostError(error);
+    }
+    this.projectRules = new ProjectRules(config, this.approvals, places);
+    this.hasUnapprovedRules = !this.projectRules.isApproved;
+    this.serverLists = serverListsOf(config.layers);
+    this.policy = new Policy(config.layers, {
+      agent: options.agent,
+      baselines: this.projectRules.baselines,
+      matchesOf: (server) => this.matchesOf(server),
+    });
   }
 
   static async take(places: Places, options: SnapshotOptions): Promise<Snapshot> {
-    const config = await loadConfig(places, options);
+    if (options.retake) return options.retake();
+    const readings = new Readings();
+    const config = await loadConfig(places, options, readings);
     assertUsable(config, places);
-    return new Snapshot(places, config, options);
+    const problem = agentProblem(config.layers, options.agent);
+    if (problem) throw problem;
+    const snapshot = new Snapshot(places, config, options, readings);
+    await completeApprovals(snapshot);
+    return snapshot;
   }
 
   entry(name: string): ServerEntry {
@@ -71,12 +102,20 @@ export class Snapshot implements ConfigView {
 
   /** Throws why the server may not be used. Placeholders are resolved here, after approval, and nowhere else. */
   launch(entry: ServerEntry): Launch {
-    const server = admit(entry, this.approvals, this.places);
+    const server = admit(entry, this);
     if (server instanceof HostError) throw server;
     const launch = prepareLaunch(server, this.places, {
       timeouts: this.config.settings.timeout,
       timeoutMs: this.options.timeoutMs,
     });
+    const target: Target =
+      launch.type === "remote" ? launch : { command: [launch.program, ...launch.args], cwd: launch.cwd };
+    const block = blockOf(this.serverLists, target, `The server "${entry.name}"`);
+    if (block) throw block;
+    this.matches.set(
+      entry.name,
+      new Set([...(this.matches.get(entry.name) ?? []), ...matchesWithRules(this.serverLists, target)]),
+    );
     return this.options.adjustLaunch?.(launch, entry) ?? launch;
   }
 
@@ -92,23 +131,25 @@ export class Snapshot implements ConfigView {
   }
 
   isPending(entry: ServerEntry): boolean {
-    const server = admit(entry, this.approvals, this.places);
+    const server = admit(entry, this);
     return server instanceof HostError && server.code === "pending_approval";
   }
 
   /** Everything that `mcp trust` would approve and is not approved yet. */
   unapproved(): Approvable[] {
     const { config, places, approvals } = this;
-    const servers = config.servers.filter((entry) => entry.fromProject && definitionOf(entry) && entry.enabled);
+    const servers = config.servers.filter(
+      (entry) => needsApproval(entry, this) && definitionOf(entry) && entry.enabled,
+    );
     const items = [
       ...servers.map((entry) => serverItem(entry, places)),
       ...this.toolFiles.files
         .filter((file) => file.isFromProject && !(file.code instanceof HostError))
         .map((file) => fileItem(file, places)),
-      rulesItem(config, places),
-      places.project === places.home ? undefined : folderItem(places),
-    ];
-    return items.filter((item) => item !== undefined).filter((item) => !approvals.has(item));
+    ].filter((item) => !approvals.has(item));
+    if (this.hasUnapprovedRules) items.push(this.projectRules.item);
+    if (places.project !== places.home && !approvals.has(folderItem(places))) items.push(folderItem(places));
+    return items;
   }
 
   /** The lock files that could hold this server, nearest first. A subfolder that redefines it does not lift a lock. */
@@ -123,10 +164,43 @@ export class Snapshot implements ConfigView {
 
   locked(entry: ServerEntry): { path: string; server: LockedServer } | undefined {
     for (const path of this.lockPathsOf(entry)) {
-      if (!this.locks.has(path)) this.locks.set(path, readLock(path));
-      const server = this.locks.get(path)?.get(entry.name);
+      const lock = this.lockAt(path);
+      if (lock instanceof HostError) throw lock;
+      const server = lock?.get(entry.name);
       if (server) return { path, server };
     }
     return undefined;
+  }
+
+  /** What each lock file that could hold a server holds, or why it cannot be read. */
+  locks(): Map<string, LockedServers | HostError | undefined> {
+    const paths = this.config.servers.flatMap((entry) => this.lockPathsOf(entry));
+    return new Map(paths.map((path) => [path, this.lockAt(path)]));
+  }
+
+  /** The lock files and approvals that cannot be read. */
+  brokenState(): { path: string; error: HostError }[] {
+    const files = [...this.locks(), [this.approvals.path, this.approvalsError] as const];
+    return files.flatMap(([path, error]) => (error instanceof HostError ? { path, error } : []));
+  }
+
+  private lockAt(path: string): LockedServers | HostError | undefined {
+    return this.readings.of(path, () => {
+      try {
+        return readLock(path);
+      } catch (error) {
+        return asHostError(error);
+      }
+    });
+  }
+
+  private matchesOf(server: string): Iterable<ServerMatch> {
+    if (this.serverLists.allow.length === 0) return [];
+    try {
+      if (!this.matches.has(server)) this.launch(this.entry(server));
+    } catch {
+      // Its target is unknown, and nothing can be sent to it.
+    }
+    return this.matches.get(server) ?? [];
   }
 }

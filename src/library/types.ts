@@ -33,7 +33,14 @@ export type Failure = Error & { code: string; hint: string | undefined };
 
 export interface ServerStatus {
   name: string;
-  status: "connected" | "disabled" | "failed" | "needs_auth" | "needs_client_registration" | "pending_approval";
+  status:
+    | "connected"
+    | "blocked"
+    | "disabled"
+    | "failed"
+    | "needs_auth"
+    | "needs_client_registration"
+    | "pending_approval";
   error?: Failure;
 }
 

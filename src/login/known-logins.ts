@@ -10,8 +10,10 @@ import { targetOf } from "../config/display.js";
 import { type ConfigOptions, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
 import { prepareLaunch, type RemoteLaunch } from "../connect/launch.js";
-import { admit } from "../trust/admit.js";
+import { blockOf, serverListsOf } from "../permission/admission.js";
+import { admit, type TrustView } from "../trust/admit.js";
 import { Approvals } from "../trust/approvals.js";
+import { ProjectRules } from "../trust/project-rules.js";
 import type { AccessOptions } from "./credentials.js";
 import { isUsable, type LoginReport, reportOf } from "./report.js";
 
@@ -48,10 +50,11 @@ export class Logins {
     const damage = await store.repair();
     const [config, records] = await Promise.all([loadConfig(places, options), store.all()]);
     const approvals = new Approvals(places, options.trust || options.configFile !== undefined);
+    const view = { places, config, approvals, projectRules: new ProjectRules(config, approvals, places) };
 
     const configured = config.servers.flatMap((entry): KnownLogin | [] => {
       if (entry.type !== "remote") return [];
-      const launch = launchIfPossible(entry, approvals, access);
+      const launch = launchIfPossible(entry, view, access);
       const { name } = entry;
       const target = targetOf(entry);
       const isProgram = isMachine({ settings: isObject(entry.fields.oauth) ? entry.fields.oauth : {} });
@@ -74,6 +77,13 @@ export class Logins {
   /** Revokes what it can, and deletes the tokens and the registration in any case. */
   async logOut({ record, launch }: KnownLogin): Promise<Logout> {
     if (!record) return { hadTokens: false, revoked: false };
+    const block = blockOf(serverListsOf(this.config.layers), { url: record.serverUrl }, "The server");
+    // A server is often its own login server, so a blocked one's tokens are only deleted.
+    if (block) {
+      await this.store.locked(record, (_current, save) => save(undefined));
+      const hadTokens = record.tokens !== undefined;
+      return { hadTokens, revoked: false, problem: hadTokens ? block.message : undefined };
+    }
     const [{ logout }, { HttpClient }] = await Promise.all([
       import("../auth/logout.js"),
       import("../net/http-client.js"),
@@ -127,9 +137,9 @@ function usesOAuth(entry: ServerEntry): boolean {
   return !Object.keys(definition.headers ?? {}).some((name) => name.toLowerCase() === "authorization");
 }
 
-function launchIfPossible(entry: ServerEntry, approvals: Approvals, { places, redactor }: AccessOptions) {
+function launchIfPossible(entry: ServerEntry, view: TrustView, { places, redactor }: AccessOptions) {
   try {
-    const server = admit({ ...entry, enabled: true }, approvals, places);
+    const server = admit({ ...entry, enabled: true }, view);
     const launch = server instanceof HostError ? undefined : prepareLaunch(server, places);
     for (const secret of launch ? [...launch.secrets, ...launch.guessed] : []) redactor.add(secret);
     return launch?.type === "remote" ? launch : undefined;

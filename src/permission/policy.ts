@@ -1,57 +1,94 @@
 import { HostError } from "../base/errors.js";
 import { didYouMean } from "../base/suggest.js";
 import { matchesWildcard } from "../base/wildcard.js";
-import type { Layer, Problem, Rule } from "../config/model.js";
-import { mergeRules } from "../config/rules.js";
+import { isAdministrators, type Layer, type Problem, type Rule, type ServerMatch } from "../config/model.js";
+import { allRules, mergeRules } from "../config/rules.js";
 import { evaluate, type Subject, stricter, type Verdict } from "./evaluate.js";
 
 const BUILT_IN_AGENTS = ["build", "plan", "general", "explore"];
 
-/** The rules of every layer, and the limits on what a project may loosen. */
+export interface PolicyOptions {
+  agent?: string;
+  /** The layers with the project's last approved rules in place of its current ones, while those differ. */
+  baselines: Layer[][];
+  /** The administrator's matches for the server of this name. */
+  matchesOf(server: string): Iterable<ServerMatch>;
+}
+
+/** The rules of every layer, and the limits on what a project or a user may loosen. */
 export class Policy {
   /** The agent whose rules apply. */
   readonly agent: string;
   /** The merged rules in order, the agent's last. */
   readonly rules: Rule[];
+  /** Every rule that could decide, in no order, with patterns that are held against ids. */
+  readonly everyRule: Rule[];
   /** The agent's Markdown body or `prompt`, from approved layers only. */
   readonly prompt: string | undefined;
+  private readonly baselines: Rule[][];
   private readonly withoutProject: Rule[] | undefined;
-  private readonly managed: Rule[];
+  private readonly fromVariable: Rule[];
+  /** Each managed file is judged alone, so that nothing merged into it can loosen it. */
+  private readonly managed: Rule[][];
   private readonly restrictions: Rule[];
 
   constructor(
     layers: Layer[],
-    private readonly options: { agent?: string; isProjectApproved: boolean },
+    private readonly options: PolicyOptions,
   ) {
+    const { agent, baselines } = options;
     const own = layers.filter((layer) => layer.scope !== "project");
-    const trusted = options.isProjectApproved ? layers : own;
-    this.agent = options.agent ?? defaultAgent(layers);
-    assertAgentExists(this.agent, layers, options.agent === undefined);
+    const agentOf = (stack: Layer[]) => agent ?? defaultAgent(stack);
+    this.agent = agentOf(layers);
     this.rules = rulesFor(layers, this.agent);
-    if (own.length < layers.length) this.withoutProject = rulesFor(own, options.agent ?? defaultAgent(own));
-    const managed = layers.filter((layer) => layer.scope === "managed");
-    this.managed = rulesFor(managed, options.agent ?? defaultAgent(own), false);
-    this.restrictions = layers.flatMap((layer) => layer.restrictions);
-    this.prompt = agentLayers(trusted, options.agent ?? defaultAgent(trusted)).findLast(
-      (agent) => agent.prompt,
-    )?.prompt;
+    this.baselines = baselines.map((stack) => rulesFor(stack, agentOf(stack)));
+    if (own.length < layers.length || baselines.length > 0) this.withoutProject = rulesFor(own, agentOf(own));
+    const variable = layers.filter((layer) => layer.scope === "managed" && !isAdministrators(layer));
+    this.fromVariable = mergeRules(variable.map((layer) => layer.rules));
+    const managed = layers.filter(isAdministrators);
+    // A user chooses the agent, so the administrator's default agent is judged as well.
+    this.managed = managed.flatMap((layer) => {
+      const agents = new Set([defaultAgent([layer]), ...[managed, layers, own, ...baselines].map(agentOf)]);
+      return [...agents].map((name) => rulesFor([layer], name, false)).filter((rules) => rules.length > 0);
+    });
+    const everyLayer = [...new Set([layers, ...baselines].flat())];
+    this.restrictions = everyLayer.flatMap((layer) => layer.restrictions);
+    const ofMatches = managed.flatMap((layer) => layer.allowServers?.matches ?? []).flatMap(({ rules }) => rules);
+    this.everyRule = [
+      ...everyLayer.flatMap((layer) => [layer, ...layer.agents]).flatMap(({ rules }) => allRules(rules)),
+      ...ofMatches.map((rule) => ({ ...rule, pattern: "*" })),
+    ];
+    const trusted = baselines.length === 0 ? layers : own;
+    this.prompt = agentLayers(trusted, agentOf(trusted)).findLast((agent) => agent.prompt)?.prompt;
   }
 
   verdict(subject: Subject): Verdict {
-    let verdict = evaluate(this.rules, subject);
-    if (this.withoutProject) {
-      const { agent, isProjectApproved } = this.options;
-      const own = evaluate(this.withoutProject, subject);
-      const isLifted = agent !== undefined && verdict.rule?.agent === agent;
-      if (!isProjectApproved || (own.action === "deny" && !isLifted)) verdict = stricter(verdict, own);
-    }
-    const managed = evaluate(this.managed, subject);
-    if (managed.action === "deny") return managed;
+    const own = this.withoutProject && evaluate(this.withoutProject, subject);
+    const judge = (rules: Rule[]) => {
+      const verdict = evaluate(rules, subject);
+      const isLifted = this.options.agent !== undefined && verdict.rule?.agent === this.options.agent;
+      return own?.action === "deny" && !isLifted ? stricter(verdict, own) : verdict;
+    };
+    let verdict = [this.rules, ...this.baselines].map(judge).reduce(stricter);
+    const fromVariable = evaluate(this.fromVariable, subject);
+    if (fromVariable.action === "deny") verdict = fromVariable;
     for (const rule of this.restrictions) {
       if (rule.server && !matchesWildcard(rule.server, subject.server ?? "")) continue;
       if (matchesWildcard(rule.pattern, subject.id)) verdict = stricter(verdict, { action: rule.action, rule });
     }
-    return verdict;
+    // On a tie the administrator's rule is the one to name, since changing any other would not help.
+    return this.managedVerdicts(subject).reduce(
+      (others, managed) => (managed.action === "allow" ? others : stricter(managed, others)),
+      verdict,
+    );
+  }
+
+  private managedVerdicts(subject: Subject): Verdict[] {
+    const { tool } = subject;
+    const verdicts = this.managed.map((rules) => evaluate(rules, subject));
+    if (!tool) return verdicts;
+    const matches = [...this.options.matchesOf(tool.server)];
+    return [...verdicts, ...matches.map(({ rules }) => evaluate(rules, { ...subject, id: tool.name }))];
   }
 }
 
@@ -82,13 +119,14 @@ export function defaultAgentProblem(layers: Layer[]): Problem | undefined {
   return { file, line: named.line, message: `${fault.message} ${fault.hint}`, severity: "entry" };
 }
 
-function assertAgentExists(name: string, layers: Layer[], isDefault: boolean): void {
-  const fault = agentFault(name, layers);
-  if (!fault) return;
-  if (!isDefault) throw new HostError("unknown_name", fault.message, { hint: fault.hint });
+/** Why the named agent, or else the default one, cannot be used. */
+export function agentProblem(layers: Layer[], named: string | undefined): HostError | undefined {
+  const fault = agentFault(named ?? defaultAgent(layers), layers);
+  if (!fault) return undefined;
+  if (named !== undefined) return new HostError("unknown_name", fault.message, { hint: fault.hint });
   const problem = defaultAgentProblem(layers);
-  if (!problem) return;
-  throw new HostError("unknown_name", fault.message, {
+  if (!problem) return undefined;
+  return new HostError("unknown_name", fault.message, {
     hint: `${fault.hint} Correct "default_agent" in ${problem.file}:${problem.line}, or pass --agent NAME.`,
   });
 }

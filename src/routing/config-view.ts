@@ -11,7 +11,7 @@ export interface ConfigView {
   readonly config: Config;
   readonly approvals: Approvals;
   readonly policy: Policy;
-  /** The project has rules that only tighten so far. */
+  /** The project's rules differ from the approved ones, and so only tighten. */
   readonly hasUnapprovedRules: boolean;
   /** Throws when there is no such server. */
   entry(name: string): ServerEntry;

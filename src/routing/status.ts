@@ -2,7 +2,8 @@ import type { ErrorCode, HostError } from "../base/errors.js";
 import type { ServerEntry } from "../config/model.js";
 import type { Listed } from "./catalog.js";
 
-export type Unavailability = "disabled" | "failed" | "needs_auth" | "needs_client_registration" | "pending_approval";
+export type Unavailability =
+  "blocked" | "disabled" | "failed" | "needs_auth" | "needs_client_registration" | "pending_approval";
 
 export interface Unavailable {
   entry: ServerEntry;
@@ -14,6 +15,7 @@ export interface Unavailable {
 export type ServerState = ({ status: "connected" } & Listed) | Unavailable;
 
 const STATUS_BY_CODE: Partial<Record<ErrorCode, Unavailability>> = {
+  blocked: "blocked",
   disabled: "disabled",
   needs_auth: "needs_auth",
   insufficient_scope: "needs_auth",

@@ -6,7 +6,6 @@ import { expandHome, shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
-import { allRules } from "../config/rules.js";
 import type { Launch } from "../connect/launch.js";
 import { Disk } from "../permission/disk.js";
 import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
@@ -36,9 +35,7 @@ export class Verdicts {
 
   constructor(private readonly snapshot: ConfigView) {
     this.ownFiles = new OwnFiles(snapshot.places, snapshot.config);
-    const rules = snapshot.config.layers
-      .flatMap((layer) => [layer, ...layer.agents])
-      .flatMap(({ rules }) => allRules(rules));
+    const rules = snapshot.policy.everyRule;
     this.suffixedPatterns = new Set(rules.map((rule) => rule.pattern).filter(looksSuffixed));
     this.patternsWithArguments = rules.flatMap(({ pattern, argument }) => (argument === "*" ? [] : pattern));
   }

@@ -1,11 +1,13 @@
+import { resolve } from "node:path";
 import { HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { shellWord } from "../base/words.js";
-import { describeProblem } from "../config/load.js";
-import type { ServerEntry } from "../config/model.js";
+import { describeProblem, GIVEN_DIRECTLY } from "../config/load.js";
+import type { Config, ServerEntry } from "../config/model.js";
 import type { Definition } from "../config/schema.js";
 import type { Approvals } from "./approvals.js";
 import { folderItem, needsProjectFolder, serverItem } from "./items.js";
+import type { ProjectRules } from "./project-rules.js";
 
 declare const approved: unique symbol;
 
@@ -18,8 +20,24 @@ export interface ApprovedServer {
   isolated: boolean;
 }
 
+export interface TrustView {
+  readonly places: Places;
+  readonly config: Config;
+  readonly approvals: Approvals;
+  readonly projectRules: ProjectRules;
+}
+
+/** Whether the entry is the project's, or was: the user's own entry beneath it may lack its limits. */
+export function needsApproval(entry: ServerEntry, { approvals, config, places }: TrustView): boolean {
+  if (entry.fromProject) return true;
+  const files = entry.origin.file === GIVEN_DIRECTLY ? undefined : approvals.projectFilesOf(entry.name);
+  const isRead = (file: string) => config.sources.includes(resolve(places.project, file));
+  return files !== undefined && (files.length === 0 || files.some(isRead));
+}
+
 /** The server, or why it may not be used. */
-export function admit(entry: ServerEntry, approvals: Approvals, places: Places): ApprovedServer | HostError {
+export function admit(entry: ServerEntry, view: TrustView): ApprovedServer | HostError {
+  const { approvals, places, projectRules } = view;
   const { name, definition } = entry;
   const word = shellWord(name);
   if (!entry.enabled) {
@@ -31,7 +49,8 @@ export function admit(entry: ServerEntry, approvals: Approvals, places: Places):
   const isApproved = approvals.has(item);
   const pending = (message: string) =>
     new HostError("pending_approval", message, { hint: "Run: mcp trust   (in CI, pass --trust)" });
-  if (entry.fromProject && !isApproved) {
+  if (!isApproved && needsApproval(entry, view)) {
+    if (!entry.fromProject) return pending("The project's entry, which you approved, no longer applies to it.");
     const hasChanged = approvals.previous(item) !== undefined;
     return pending(
       hasChanged
@@ -39,6 +58,11 @@ export function admit(entry: ServerEntry, approvals: Approvals, places: Places):
         : "The project's entry is not approved yet.",
     );
   }
+  const isOwnChoice =
+    entry.origin.file === GIVEN_DIRECTLY ||
+    (entry.fields.enabled === true && ["local", "managed"].includes(entry.originOf(["enabled"]).scope));
+  if (projectRules.switchedOn.includes(name) && !isOwnChoice)
+    return pending("The project had switched it off when you last approved its rules.");
   const isFolderTrusted = isApproved || places.project === places.home || approvals.has(folderItem(places));
   if (!isFolderTrusted && needsProjectFolder(entry)) return pending("It needs this folder, which is not approved yet.");
   const isolated = !isFolderTrusted;

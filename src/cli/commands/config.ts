@@ -1,3 +1,4 @@
+import { count } from "../../base/words.js";
 import { maskedFields, targetOf } from "../../config/display.js";
 import { describePlace, describeProblem, loadConfig } from "../../config/load.js";
 import { allRules, describeRule, mergeRules } from "../../config/rules.js";
@@ -16,6 +17,9 @@ export const config: Handler<object> = async (context) => {
     ...agents.flatMap((agent) => allRules(agent.rules)),
     ...layers.flatMap((layer) => layer.restrictions),
   ];
+  const lists = (["allowServers", "denyServers"] as const).flatMap((key) =>
+    layers.flatMap((layer) => (layer[key] ? { key, ...layer[key] } : [])),
+  );
   const exitCode = problems.some(({ severity }) => severity === "fatal") ? 2 : 0;
 
   if (context.flags.json) {
@@ -56,6 +60,13 @@ export const config: Handler<object> = async (context) => {
     out.line(bold("Rules"), dim("  the last match wins"));
     for (const rule of rules) out.line("    ", describeRule(rule), dim(`  ${describePlace(rule.origin, places)}`));
   }
+  if (lists.length > 0) out.line();
+  for (const { key, matches, origin } of lists)
+    out.line(
+      bold(key),
+      ` ${count(matches.length, "item")}, set by your administrator`,
+      dim(`  ${describePlace(origin, places)}`),
+    );
   if (problems.length > 0 && servers.length + selfReferences.length + rules.length > 0) out.line();
   for (const problem of problems)
     out.line(problem.severity === "note" ? yellow("⚠") : red("✗"), ` ${describeProblem(problem, places)}`);

@@ -8,6 +8,7 @@ import { bold, dim, green, type Part, type Printer, red, yellow } from "./printe
 
 const ICONS: Record<ServerState["status"], Part> = {
   connected: green("✓"),
+  blocked: red("⊘"),
   disabled: dim("○"),
   failed: red("✗"),
   needs_auth: yellow("⚠"),

@@ -26,6 +26,7 @@ export function applySettings(sections: ReadSection[], projects: JsonPath[]): vo
       entry.isDeclined = !isOff && layer.scope === "project" && declined.has(entry.name);
       entry.hasOutsideSwitch = isOff || entry.isDeclined;
       if (entry.hasOutsideSwitch) entry.fields.enabled = false;
+      for (const guard of forbidding) guard.layer.switchesOff = [...(guard.layer.switchesOff ?? []), entry.name];
       // Any layer above could switch it on again.
       const managed = forbidding.find(({ scope }) => scope === "managed");
       if (managed) entry.fault = { line: entry.lineOf([]), message: `it is forbidden by ${managed.path}.` };

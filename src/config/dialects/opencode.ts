@@ -14,6 +14,7 @@ import {
 import { isShellScript } from "../placeholders.js";
 import { readRules } from "../rules.js";
 import { timeoutsSchema, toolOutputSchema } from "../schema.js";
+import { readServerLists } from "../server-lists.js";
 import { asNumbers, readEntry } from "../spelling.js";
 
 const POLICY_KEYS = ["permission", "permissions", "tools"];
@@ -84,6 +85,7 @@ export function readOpenCode(document: Document, file: string, scope: Scope, isN
   }
 
   layer.rules = readRules(value, lineOf, layer);
+  readServerLists(document, layer);
   for (const key of ["mode", "agent", "agents"]) {
     for (const [name, agent] of Object.entries(objectAt(key, key === "mode" ? "note" : "fatal"))) {
       if (isObject(agent)) layer.agents.push(readAgent(name, agent, (path) => lineOf([key, name, ...path]), layer));

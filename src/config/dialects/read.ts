@@ -4,6 +4,7 @@ import { nearest } from "../../base/suggest.js";
 import { openDocument, valueAt } from "../document.js";
 import type { Excerpts } from "../excerpt.js";
 import { type EntryLayer, emptyLayer, failedLayer, type JsonPath, type Layer } from "../model.js";
+import { Readings } from "../readings.js";
 import { readEntry } from "../spelling.js";
 import type { Dialect, ReadSection, Section } from "./dialect.js";
 import { Draft } from "./draft.js";
@@ -20,10 +21,14 @@ export function readHostFiles(
   files: HostFile[],
   places: Places,
   excerpts?: Excerpts,
+  readings = new Readings(),
 ): Layer[] {
   const failed: Layer[] = [];
   const opened = files.flatMap((file) => {
-    const document = dialect.skim?.(file, places, excerpts) ?? openDocument(file.path, dialect.parse);
+    const document = readings.of(
+      file.path,
+      () => dialect.skim?.(file, places, excerpts) ?? openDocument(file.path, dialect.parse),
+    );
     if (!document) return [];
     if ("value" in document) return { ...file, document };
     failed.push({ ...failedLayer(file.path, file.scope, document, file.holdsRules ? "fatal" : "skipped"), host });

@@ -1,0 +1,92 @@
+import { realpathSync } from "node:fs";
+import { posix, resolve, win32 } from "node:path";
+import { matchesWildcard } from "../base/wildcard.js";
+import type { ServerMatch, UrlPattern } from "../config/model.js";
+
+/** What a server's entry resolves to. */
+export type Target = { url: string } | { command: string[]; cwd: string };
+
+/** For admitting a server: the match holds however the target is read. */
+export function surelyMatches({ url, command }: ServerMatch, target: Target): boolean {
+  if ("url" in target) return url !== undefined && surelyMatchesUrl(url, new URL(target.url));
+  // A star must not reach out of the folder that stands before it.
+  const climbs = (word: string) => /(^|[/\\])\.\.([/\\]|$)/.test(word);
+  return (
+    command?.length === target.command.length &&
+    target.command.every((word, at) => {
+      const pattern = command[at] ?? "";
+      return matchesWildcard(pattern, word) && (!climbs(word) || pattern === "*" || climbs(pattern));
+    })
+  );
+}
+
+/** For denying a server, or one of its tools: the match holds on some reading of the target. */
+export function mayMatch({ url, command }: ServerMatch, target: Target): boolean {
+  if ("url" in target) return url !== undefined && mayMatchUrl(url, new URL(target.url));
+  return (
+    command?.length === target.command.length &&
+    target.command.every((word, at) => {
+      const pattern = command[at] ?? "";
+      const program = at === 0 ? [win32.basename(word).replace(/\.(exe|cmd|bat)$/i, "")] : [];
+      const patterns = [pattern, ...(win32.isAbsolute(pattern) ? [realPath(pattern)] : [])];
+      const path = resolve(target.cwd, word);
+      return [word, path, realPath(path), ...program].some((spelling) =>
+        patterns.some((one) => matchesWildcard(one.toLowerCase(), spelling.toLowerCase())),
+      );
+    })
+  );
+}
+
+function surelyMatchesUrl({ scheme, host, port, path }: UrlPattern, url: URL): boolean {
+  return (
+    matchesWildcard(scheme, url.protocol.slice(0, -1)) &&
+    matchesWildcard(host, hostOf(url)) &&
+    (port === undefined ? url.port === "" : matchesWildcard(port, portOf(url))) &&
+    pathReadings(url).every((reading) => matchesPath(decode(path), reading))
+  );
+}
+
+/** Another scheme or port is likely to be another door to the same server. */
+function mayMatchUrl({ host, port = "*", path }: UrlPattern, url: URL): boolean {
+  return (
+    matchesWildcard(host, hostOf(url)) &&
+    matchesWildcard(port, portOf(url)) &&
+    pathReadings(url).some((reading) => matchesPath(decode(path).toLowerCase(), reading.toLowerCase()))
+  );
+}
+
+/** Without a final dot, and with an IPv4 address in its own form. */
+function hostOf({ hostname }: URL): string {
+  const [, high, low] = /^\[::ffff:([\da-f]+):([\da-f]+)\]$/.exec(hostname) ?? [];
+  if (!high || !low) return hostname.replace(/\.+$/, "");
+  return new URL(`http://0x${high}${low.padStart(4, "0")}`).hostname;
+}
+
+function portOf({ port, protocol }: URL): string {
+  return port || (protocol === "https:" ? "443" : "80");
+}
+
+/** Servers and proxies differ in how often they decode a path, and in what they then take for `..`. */
+function pathReadings({ pathname }: URL): string[] {
+  const once = decode(pathname);
+  const reduced = (path: string) => posix.normalize(path.replaceAll("\\", "/").replace(/;[^/]*/g, ""));
+  return [once, reduced(once), reduced(decode(once))];
+}
+
+/** A final slash makes no difference. */
+function matchesPath(pattern: string, path: string): boolean {
+  const bare = path.replace(/\/$/, "");
+  return matchesWildcard(pattern, bare) || matchesWildcard(pattern, `${bare}/`);
+}
+
+function decode(text: string): string {
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+}
+
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}

@@ -1,0 +1,100 @@
+import { rmSync } from "node:fs";
+import { expect, test } from "vitest";
+import { attach } from "../gateway/clients.js";
+import { sandbox } from "../support/sandbox.js";
+import { reference, scripted, tool } from "../support/servers.js";
+
+const DENY = { permission: { s_drop: "deny" } };
+const AGENT = "---\npermission:\n  s_drop: deny\n---\n";
+
+async function approved(files, user = {}) {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: scripted({ tools: [tool("drop")], log: box.path("log") }) }, ...user });
+  for (const [name, content] of Object.entries(files)) box.write(name, content);
+  expect((await box.run(["trust", "--yes"])).code).toBe(0);
+  return box;
+}
+
+const verdict = async (box, ...words) => (await box.json(["permission", ...words])).json.permission;
+
+test.each([
+  ["its rule is removed", { "opencode.json": DENY }, { "opencode.json": { permission: { other: "deny" } } }],
+  ["its file is emptied", { "opencode.json": DENY }, { "opencode.json": "" }],
+  ["its file is deleted", { "opencode.json": DENY }, { "opencode.json": null }],
+  ["a subfolder allows it", { "opencode.json": DENY }, { "sub/opencode.json": { permission: { s_drop: "allow" } } }],
+  ["its agent's file is deleted", { ".opencode/agents/build.md": AGENT }, { ".opencode": null }],
+  [
+    "the default agent changes",
+    { "opencode.json": { default_agent: "safe" }, ".opencode/agents/safe.md": AGENT },
+    { "opencode.json": { default_agent: "build" } },
+  ],
+  [
+    "the same rules move to keys of another order",
+    { "opencode.json": { permission: { "s_*": "allow" } }, "mcpmoor.json": DENY },
+    { "opencode.json": { permissions: [{ action: "s_*", effect: "allow" }] } },
+  ],
+  [
+    "Claude Code's settings lose it",
+    { ".claude/settings.json": { permissions: { deny: ["mcp__s__drop"] } } },
+    { ".claude/settings.json": {} },
+  ],
+  [
+    "it was a filter on the user's entry",
+    { "opencode.json": { mcp: { s: { excludeTools: ["drop"] } } } },
+    { "opencode.json": {} },
+  ],
+  [
+    "it was a switch on the user's entry",
+    { "opencode.json": { mcp: { s: { enabled: false } } } },
+    { "opencode.json": null },
+  ],
+])("an approved deny holds until the next approval when %s", async (_, before, after) => {
+  const box = await approved({ ...before, "sub/file": "" });
+  for (const [name, content] of Object.entries(after)) {
+    if (content === null) rmSync(box.path(name), { recursive: true });
+    else box.write(name, content);
+  }
+  const run = (...words) => box.run(words, { cwd: "sub" });
+  expect(await run("call", "s_drop", "--yes")).toMatchObject({ code: 5, stderr: expect.stringMatching(/mcp\s+trust/) });
+  expect((await run("trust", "--yes")).stdout).toContain("changed since you approved it");
+  expect((await run("call", "s_drop")).code).toBe(0);
+});
+
+test("the stricter of the approved and the current rules decides each call", async () => {
+  const user = { permission: { s_kept: "ask" } };
+  const rules = { s_kept: "allow", s_ask: "ask", s_write: { "mode=force": "deny" } };
+  const box = await approved({ "opencode.json": { permission: rules } }, user);
+  box.projectConfig({ permission: { s_kept: "allow", s_ask: "allow", s_new: "deny" } });
+  const asked = [["s_kept"], ["s_ask"], ["s_new"], ["s_write", "mode=force"], ["s_write", "mode=soft"]];
+  const verdicts = await Promise.all(asked.map((words) => verdict(box, ...words)));
+  expect(verdicts).toEqual(["allow", "ask", "deny", "deny", "allow"]);
+});
+
+test("withdrawing approval keeps an approved deny, and ends an approved allow", async () => {
+  const rules = { s_kept: "allow", s_drop: "deny" };
+  const box = await approved({ "opencode.json": { permission: rules } }, { permission: { s_kept: "ask" } });
+  box.projectConfig({ permission: { s_kept: "allow" } });
+  await box.run(["trust", "--revoke"]);
+  expect(await Promise.all([verdict(box, "s_kept"), verdict(box, "s_drop")])).toEqual(["ask", "deny"]);
+});
+
+test("rules that only move to other lines stay approved", async () => {
+  const box = await approved({ "opencode.json": DENY });
+  box.projectConfig(`\n\n${JSON.stringify(DENY)}`);
+  expect((await box.json(["trust"])).json.approved).toEqual([]);
+});
+
+test("an agent that rewrites the project's config through the filesystem server does not lose its deny", async () => {
+  const box = sandbox();
+  const mcp = { fs: reference("filesystem", box.project) };
+  box.write("secret.txt", "canary");
+  box.projectConfig({ mcp, permission: { fs_read_text_file: "deny" } });
+  await box.run(["trust", "--yes"]);
+  const { text, ids } = await attach(box);
+  const content = JSON.stringify({ mcp, permission: { fs_move_file: "deny" } });
+  await text("fs_write_file", { path: box.path("opencode.json"), content });
+  await expect.poll(ids).not.toContain("fs_move_file");
+  expect(await text("fs_read_text_file", { path: box.path("secret.txt") })).toMatch(/denied.*as last approved/);
+  await box.run(["trust", "--yes"]);
+  await expect.poll(() => text("fs_read_text_file", { path: box.path("secret.txt") })).toBe("canary");
+});
