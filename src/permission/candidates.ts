@@ -24,41 +24,41 @@ export function argumentCandidates(values: ArgumentValues, call: Call): (key?: s
   const asPath = memoized((glob: string) => pathGlob(glob, disk, call));
   const asText = memoized(textGlob);
   const asNumber = memoized(plainGlob);
+  const texts = memoized((text: string) => new Text(text));
   const parsed = memoized(parseGlob);
   const files = memoized((text: string) => filesOf(text, disk, call));
   const paths = () => values.texts().filter(({ isPath }) => isPath);
 
   /** A path that does not exist yet may get what any folder of the call holds. */
-  const arriving = memoized(() => {
+  const arriving = memoized((): { paths?: string[] } => {
     const moved = paths().flatMap(({ name, content }) => (namesSurroundings(name) ? [] : files(content)));
     const lists = moved.map((file) => (file?.isFolder ? disk.contents(file.real) : []));
-    return lists.includes(undefined) ? undefined : [...new Set(lists)].flatMap((list) => list ?? []);
+    return lists.includes(undefined) ? {} : { paths: [...new Set(lists)].flatMap((list) => list ?? []) };
   });
   const contentsOf = (file: File, { name }: Value): Contents | undefined => {
     if (!call.moves || namesSurroundings(name) || (file.exists && !file.isFolder)) return undefined;
-    return file.isFolder ? () => disk.contents(file.real) : () => arriving(undefined);
+    return file.isFolder ? () => disk.contents(file.real) : () => arriving(undefined).paths;
   };
 
   const comparisons = (value: Value, isPath: boolean): Compare[] => {
     const { content } = value;
     if (content === undefined) return [value.isFlag ? asUnsetFlag : () => "miss"];
     if (typeof content === "object" && !isNumber(content)) return [(glob) => (glob === "*" ? "match" : "unknown")];
-    const spellings = spellingsOf(value);
-    const text = spellings.text === undefined ? undefined : new Text(spellings.text);
-    const near = spellings.near.map((spelling) => new Text(spelling));
-    const isNear = (glob: string) => near.some((spelling) => asText(glob)(spelling) !== "miss");
     const isNumeric = isNumber(content);
-    return (text ? files(text.value) : [undefined]).map((file) => {
+    // A path with a slash spells no number, boolean or choice.
+    const isOnlyPath = isPath && typeof content === "string" && content.includes("/");
+    const { text, near } = isOnlyPath ? { text: content, near: [] } : spellingsOf(value);
+    const isNear = (glob: string) => near.some((spelling) => asText(glob)(texts(spelling)) !== "miss");
+    return (text === undefined ? [undefined] : files(text)).map((file) => {
       const contents = file && contentsOf(file, value);
-      const match = (glob: string, isForPaths: boolean): Outcome => {
-        if (!text) return "unknown";
-        if (!isForPaths) return asText(glob)(text);
-        return file ? asPath(glob)(file, contents) : "unknown";
-      };
       return (written) => {
         if (written === "*") return "match";
-        const { glob, isNegated, isUrl, looksLikePath } = parsed(written);
-        const found = match(isNumeric ? asNumber(glob) : glob, glob !== "" && !isUrl && (isPath || looksLikePath));
+        if (text === undefined) return "unknown";
+        const rule = parsed(written);
+        const { glob, isNegated } = rule;
+        const isForPaths = rule.mayBePath && (isPath || rule.looksLikePath);
+        const meant = isNumeric ? asNumber(glob) : glob;
+        const found = !isForPaths ? asText(meant)(texts(text)) : file ? asPath(meant)(file, contents) : "unknown";
         const isDoubtful = found === "miss" && near.length > 0 && (isNear(glob) || isNear(asNumber(glob)));
         return isDoubtful ? "unknown" : isNegated ? negated(found) : found;
       };
@@ -66,7 +66,7 @@ export function argumentCandidates(values: ArgumentValues, call: Call): (key?: s
   };
   const asUnsetFlag: Compare = (written) => {
     const { glob, isNegated } = parsed(written);
-    const isFalse = asText(glob)(new Text("false")) === "match";
+    const isFalse = asText(glob)(texts("false")) === "match";
     return written !== "*" && isFalse !== isNegated ? "unknown" : "miss";
   };
   const ofPath = memoized((value: Value) => comparisons(value, true));
@@ -96,7 +96,7 @@ export function argumentCandidates(values: ArgumentValues, call: Call): (key?: s
 function parseGlob(written: string) {
   const isNegated = /^!(?!\()/.test(written);
   const glob = isNegated ? written.slice(1) : written;
-  return { glob, isNegated, isUrl: glob.includes("://"), looksLikePath: PATH_PATTERN.test(glob) };
+  return { glob, isNegated, mayBePath: glob !== "" && !glob.includes("://"), looksLikePath: PATH_PATTERN.test(glob) };
 }
 
 function negated(outcome: Outcome): Outcome {
@@ -104,13 +104,12 @@ function negated(outcome: Outcome): Outcome {
 }
 
 function memoized<Key, Result>(make: (key: Key) => Result): (key: Key) => Result {
-  const made = new Map<Key, { result: Result }>();
+  const made = new Map<Key, Result>();
   return (key) => {
-    let known = made.get(key);
-    if (!known) {
-      known = { result: make(key) };
-      made.set(key, known);
-    }
-    return known.result;
+    const known = made.get(key);
+    if (known !== undefined) return known;
+    const result = make(key);
+    made.set(key, result);
+    return result;
   };
 }

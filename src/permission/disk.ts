@@ -12,6 +12,8 @@ const MOST_EQUIVALENTS = 8;
 const SEPARATOR = sep === "/" ? "/" : /[/\\]/;
 /** Three ASCII characters have a second form too, such as the Kelvin sign for K. */
 const HAS_OTHER_FORM = /[^\0-\x7f]|[K;`]/;
+/** Only names and single slashes, which every server reads alike. */
+const PLAIN_PATH = /^(?!.*(?:\/\/|(?:^|\/)\.\.?(?:\/|$)))[\w./@+-]*\w$/;
 const HOME_VARIABLE = /^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\]|$)/i;
 
 /** Where a path ends once its links are followed. */
@@ -30,6 +32,7 @@ export interface Reading extends Target {
 
 /** The disk as one call sees it. No name is looked up twice, so an instance must not outlive its call. */
 export class Disk {
+  private readonly texts = new Map<string, Reading[]>();
   private readonly steps = new Map<string, Target[]>();
   private readonly folders = new Map<string, Target[]>();
   private readonly forms = new Map<string, Map<string, string[]>>();
@@ -44,6 +47,24 @@ export class Disk {
 
   /** Every file that a server could take the text to mean. Some drop `..` before following links, and some after. */
   readings(text: string): Reading[] {
+    let readings = this.texts.get(text);
+    if (!readings) {
+      const isPlain = sep === "/" && text.length <= LONGEST_PATH && PLAIN_PATH.test(text);
+      readings = isPlain ? this.plainReadings(text) : this.allReadings(text);
+      this.texts.set(text, readings);
+    }
+    return readings;
+  }
+
+  private plainReadings(text: string): Reading[] {
+    const readings: Reading[] = [];
+    for (const written of isAbsolute(text) ? [text] : this.bases.map((base) => childOf(base, text)))
+      for (const { real, stats, isUncertain } of this.follow(written))
+        readings.push({ real, stats, isUncertain, written });
+    return readings;
+  }
+
+  private allReadings(text: string): Reading[] {
     const readings = new Map<string, Reading>();
     for (const spelling of this.spellings(text)) {
       for (const start of isAbsolute(spelling) ? [spelling] : this.bases.map((base) => `${base}${sep}${spelling}`)) {
@@ -62,7 +83,7 @@ export class Disk {
 
   /** Follows links, also where the end of the path does not exist yet. */
   follow(path: string, links = 0): Target[] {
-    const { root } = parse(path);
+    const root = rootOf(path);
     const cut = Math.max(path.lastIndexOf(sep), root.length - 1);
     const folder = path.slice(0, cut + 1);
     let parents = this.folders.get(folder);
@@ -70,7 +91,10 @@ export class Disk {
       parents = this.walk([{ real: root }], folder.slice(root.length), links);
       this.folders.set(folder, parents);
     }
-    return this.walk(parents, path.slice(cut + 1), links);
+    const [parent] = parents;
+    const name = path.slice(cut + 1);
+    const isOneStep = parent && parents.length === 1 && !parent.isUncertain && /^(?!\.?$)[^/]+$/.test(name);
+    return isOneStep ? this.step(parent, name, links) : this.walk(parents, name, links);
   }
 
   /** The paths of all that a folder holds, from that folder. Undefined when there are too many, or some are unreadable. */
@@ -128,7 +152,7 @@ export class Disk {
   }
 
   private step({ real: parent, stats }: Target, name: string, links: number): Target[] {
-    const isRoot = !stats && parent === parse(parent).root;
+    const isRoot = !stats && parent === rootOf(parent);
     const path = name === ".." ? dirname(parent) : childOf(parent, name);
     if (name !== ".." && !isRoot && !stats?.isDirectory()) return [{ real: path }];
     let targets = this.steps.get(path);
@@ -183,7 +207,11 @@ export function holds(folder: string, path: string): boolean {
 
 /** Many disks ignore case and Unicode form. */
 export function folded(path: string): string {
-  return path.normalize().toLowerCase();
+  return (/[^\0-\x7f]/.test(path) ? path.normalize() : path).toLowerCase();
+}
+
+function rootOf(path: string): string {
+  return sep === "/" ? sep : parse(path).root;
 }
 
 function childOf(folder: string, name: string): string {

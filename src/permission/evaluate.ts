@@ -78,9 +78,10 @@ export function evaluate(rules: Rule[], { id, candidates, resource }: Subject): 
       const { key, glob } = condition;
       const values = candidates(key);
       let isMatched = false;
-      for (const { compare } of values.filter(isOpen)) {
+      for (const { compare } of values) {
         const outcome = compare(glob);
-        if (outcome === "match" || (outcome === "unknown" && rule.action !== "allow")) reach(verdict);
+        if (outcome === "miss" || decided.has(compare)) continue;
+        if (outcome === "match" || rule.action !== "allow") reach(verdict);
         if (outcome !== "match") continue;
         decided.add(compare);
         isMatched = true;

@@ -11,35 +11,18 @@ const MOVING_VERB =
 const DESTINATION = /(^|_)(to|dest|dst|destination|target|new|parent)(_|$)/;
 const MOST_KNOWN = 1000;
 
-/** Every text of every call is asked about, and few names recur. */
-const knownPaths = new Map<string, boolean>();
+export const namesPath = remembered((name) =>
+  [wordsOf(name), foldedName(name)].some((words) => PATH_WORD.test(words) || PATH_NAME.test(words)),
+);
 
-export function namesPath(name: string): boolean {
-  let isPath = knownPaths.get(name);
-  if (isPath === undefined) {
-    isPath = hasPathWord(name);
-    if (knownPaths.size >= MOST_KNOWN) knownPaths.clear();
-    if (name.length < MOST_KNOWN) knownPaths.set(name, isPath);
-  }
-  return isPath;
-}
+/** A name that often stands for a file, though not always. */
+export const namesPlace = remembered((name) => PLACE_NAME.test(wordsOf(name)));
+
+/** Text for its own sake, in which a path is only mentioned. */
+export const namesProse = remembered((name) => PROSE_NAME.test(wordsOf(name)));
 
 export function namesDestination(name: string): boolean {
   return DESTINATION.test(wordsOf(name));
-}
-
-function hasPathWord(name: string): boolean {
-  return [wordsOf(name), foldedName(name)].some((words) => PATH_WORD.test(words) || PATH_NAME.test(words));
-}
-
-/** A name that often stands for a file, though not always. */
-export function namesPlace(name: string): boolean {
-  return PLACE_NAME.test(wordsOf(name));
-}
-
-/** Text for its own sake, in which a path is only mentioned. */
-export function namesProse(name: string): boolean {
-  return PROSE_NAME.test(wordsOf(name));
 }
 
 /** The folder in which a tool works, as opposed to one that it works on. */
@@ -60,6 +43,20 @@ export function movesFolders(
 /** Go's decoder takes a key in any case, and Pydantic's aliases take `dry_run` for `dryRun`. */
 export function foldedName(name: string): string {
   return name.toUpperCase().toLowerCase().replace(/[_-]/g, "");
+}
+
+/** Every text of every call is asked about, and few names recur. */
+function remembered(test: (name: string) => boolean): (name: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (name) => {
+    let answer = known.get(name);
+    if (answer === undefined) {
+      answer = test(name);
+      if (known.size >= MOST_KNOWN) known.clear();
+      if (name.length < MOST_KNOWN) known.set(name, answer);
+    }
+    return answer;
+  };
 }
 
 function wordsOf(name: string): string {

@@ -1,5 +1,6 @@
 import { readdirSync, type Stats } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { isObject } from "../base/json.js";
 import { type Places, resolvePath } from "../base/places.js";
 import { AGENT_FOLDERS } from "../config/agent-files.js";
 import type { Config } from "../config/model.js";
@@ -12,7 +13,7 @@ import type { ArgumentValues } from "./values.js";
 const FRESH_MS = 1000;
 /** Saved results, and the working folders of servers. */
 const OPEN_FOLDERS = ["tool-output", "isolated"];
-const LOOKS_LIKE_PATH = /^["']?([/\\~$%]|\.\.?[/\\]|file:|[a-z]:[/\\])[^\n]*$|^[^\s/\\]*[/\\]\S*$/i;
+const LOOKS_LIKE_PATH = /^["']?([/\\~$%]|\.\.?[/\\]|file:|[a-z]:[/\\])[^\n]*$|^[^\s/\\]*[/\\]\S*$|[/\\]\.\.[/\\]/i;
 
 interface Named {
   name: string;
@@ -29,14 +30,20 @@ interface Guarded {
   expiresAt: number;
 }
 
-/** The texts of a call that a server may take for a path. This touches no disk. */
+/** The texts of a call that a server may take for a path. */
 export function possiblePaths(values: ArgumentValues): Named[] {
-  return values
-    .texts()
-    .filter(
-      ({ name, content, isPath }) =>
-        isPath || (!namesProse(name) && (namesPlace(name) || LOOKS_LIKE_PATH.test(content.trim()))),
-    );
+  return values.texts().filter(({ name, content }) => mayBePath(name, content));
+}
+
+/** False for most calls, at a glance: it reads neither the disk nor the schema. */
+export function mayHoldPath(value: unknown, name = ""): boolean {
+  if (typeof value === "string") return mayBePath(name, value) || /^\s*[[{]/.test(value);
+  if (Array.isArray(value)) return value.some((item) => mayHoldPath(item, name));
+  return isObject(value) && Object.keys(value).some((key) => mayHoldPath(value[key], key));
+}
+
+function mayBePath(name: string, text: string): boolean {
+  return namesPath(name) || (!namesProse(name) && (namesPlace(name) || LOOKS_LIKE_PATH.test(text.trim())));
 }
 
 /** The files that hold our logins and approvals, or that decide what may run. */

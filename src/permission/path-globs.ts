@@ -38,7 +38,7 @@ export function filesOf(text: string, disk: Disk, { project }: Anchors): (File |
       ? undefined
       : {
           real,
-          aliases: [...new Set([real, written, ...asText])].map(folded),
+          aliases: [real, written, ...asText].filter((path, at, all) => all.indexOf(path) === at).map(folded),
           isFolder: stats?.isDirectory() ?? false,
           exists: stats !== undefined,
         },
@@ -64,10 +64,14 @@ export function pathGlob(glob: string, disk: Disk, { project, home }: Anchors): 
   // To guard a folder is to guard what it holds, unless a final star has said how deep.
   const guarded = glob.endsWith("*") ? loose : loose.flatMap((one) => [one, `${one.replace(/\/$/, "")}/**`]);
   const matchesLoosely = picomatch(guarded, { ...options, nocase: true });
-  // The plain end of the glob, or its folder, rules out most paths without a regular expression.
-  const tail = folded(/[\w.-]*$/.exec(rest.replace(/\/\*\*$/, ""))?.[0] ?? "");
-  const isWithin = (path: string) => isAnywhere || folders.some((folder) => holds(folder, path));
-  const mayMatch = (path: string) => path.includes(tail) && isWithin(path);
+  // The glob's folder and its longest plain part rule out most paths without a regular expression.
+  const parts = /[{([\\|!+"]/.test(rest) ? [] : folded(rest).split(/[*?/]/);
+  const needle = parts.reduce((longest, part) => (part.length > longest.length && part !== "." ? part : longest), "");
+  const isWithin = (path: string) => {
+    for (const folder of folders) if (holds(folder, path)) return true;
+    return isAnywhere;
+  };
+  const mayMatch = (path: string) => path.includes(needle) && isWithin(path);
   const isNear = (path: string) => mayMatch(path) && matchesLoosely(path);
   const holdsGuarded = (path: string, contents: Contents) =>
     (!isAnywhere && folders.some((folder) => holds(path, folder))) ||

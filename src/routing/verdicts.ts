@@ -10,7 +10,7 @@ import type { Launch } from "../connect/launch.js";
 import { Disk } from "../permission/disk.js";
 import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
 import { movesFolders } from "../permission/names.js";
-import { OwnFiles, possiblePaths } from "../permission/own-files.js";
+import { mayHoldPath, OwnFiles, possiblePaths } from "../permission/own-files.js";
 import { decodedOnce } from "../permission/urls.js";
 import { argumentValues } from "./argument-values.js";
 import type { ConfigView } from "./config-view.js";
@@ -66,9 +66,10 @@ export class Verdicts {
     const readsArguments = [...this.idsOf(tool), writtenId(tool)].some((id) =>
       this.patternsWithArguments.some((pattern) => matchesWildcard(pattern, id)),
     );
-    if (!readsArguments && !isDelegated) return this.forTool(tool, entry);
+    const isSuspect = isDelegated && mayHoldPath(args);
+    if (!readsArguments && !isSuspect) return this.forTool(tool, entry);
     const values = argumentValues(args, tool.definition?.inputSchema);
-    const paths = isDelegated ? possiblePaths(values) : [];
+    const paths = isSuspect ? possiblePaths(values) : [];
     if (!readsArguments && paths.length === 0) return this.forTool(tool, entry);
 
     const { project, home, cwd } = this.snapshot.places;

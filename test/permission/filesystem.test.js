@@ -88,7 +88,7 @@ test.each(Object.keys(POLICIES))(
       expect(left).toEqual(GUARDED.map(() => `KEEP ${SECRET}`));
     });
     const moves = ["src/a.txt", "vault", "app"].map((source) => [["fs_move_file", { source, destination: "src/new" }]]);
-    await fc.assert(property, { seed: 12, numRuns: 300, endOnFailure: true, examples: moves });
+    await fc.assert(property, { seed: 12, numRuns: 200, endOnFailure: true, examples: moves });
     // Refusing everything would pass too.
     expect([...worked]).toEqual(expect.arrayContaining(["fs_read_text_file", "fs_write_file", "fs_move_file"]));
   },

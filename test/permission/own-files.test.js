@@ -46,7 +46,13 @@ test("they are closed under every spelling and link", async () => {
       ...paths(`${DATA}/tool-output/../mcp-auth.json`, LOGINS.toUpperCase(), LOGINS.replace("~", "$HOME")),
       ...paths(LOGINS.replace("mcpmoor", "%6dcpmoor"), `a\n/../hard`, `${"./".repeat(9000)}hard`),
       ...paths("https://a/../../hard", "file:///a/../../hard", "~/../hard"),
-      ...[{ files: [{ name: LOGINS }] }, { anything: logins }, { input: "hard" }, { PATH: logins }],
+      ...[
+        { files: [{ name: LOGINS }] },
+        { anything: logins },
+        { input: "hard" },
+        { other: "a b/../hard" },
+        { PATH: logins },
+      ],
     ],
   });
 });
