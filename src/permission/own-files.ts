@@ -1,5 +1,5 @@
 import { readdirSync, type Stats } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { isObject } from "../base/json.js";
 import { type Places, resolvePath } from "../base/places.js";
 import { AGENT_FOLDERS } from "../config/agent-files.js";
@@ -23,6 +23,8 @@ interface Named {
 /** All paths are folded, and are there both as written and with their links followed. */
 interface Guarded {
   paths: string[];
+  /** The last name of each of these and of the data folder. A path that has none is not inside any. */
+  names: Set<string>;
   data: string[];
   open: string[];
   /** The files that have a second name through a hard link. */
@@ -67,9 +69,10 @@ export class OwnFiles {
 
   private covers({ real, written, stats }: Reading, isMoved: boolean): boolean {
     if (!this.guarded || performance.now() > this.guarded.expiresAt) this.guarded = this.find();
-    const { paths, data, open, linked } = this.guarded;
+    const { paths, names, data, open, linked } = this.guarded;
     if (stats && stats.nlink > 1 && linked.has(identityOf(stats))) return true;
     return (real === written ? [real] : [real, written]).map(folded).some((path) => {
+      if (!isMoved && !path.split(sep).some((name) => names.has(name))) return false;
       if (paths.some((own) => holds(own, path) || (isMoved && holds(path, own)))) return true;
       if (open.some((folder) => holds(folder, path) && !(isMoved && folder === path))) return false;
       return data.some((folder) => (holds(folder, path) && folder !== path) || (isMoved && holds(path, folder)));
@@ -92,8 +95,10 @@ export class OwnFiles {
     // A manager of dotfiles puts links in these folders, to files that are kept elsewhere.
     const inner = [...settings, data, projectData].flatMap(entriesOf).filter((path) => !open.includes(path));
     const roots = spellings(data);
+    const paths = [...new Set([...settings, ...inner].flatMap(spellings))];
     return {
-      paths: [...new Set([...settings, ...inner].flatMap(spellings))],
+      paths,
+      names: new Set([...paths, ...roots].map((path) => basename(path))),
       data: roots,
       open: roots.flatMap((root) => OPEN_FOLDERS.map((name) => join(root, name))),
       linked,

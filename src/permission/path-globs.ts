@@ -11,6 +11,8 @@ export interface File {
   real: string;
   /** Its other names, folded: they count for a rule that tightens. */
   aliases: string[];
+  /** All of those in one text, for a quick search. */
+  searched: string;
   isFolder: boolean;
   exists: boolean;
 }
@@ -33,16 +35,13 @@ export function filesOf(text: string, disk: Disk, { project }: Anchors): (File |
   if (readings.length === 0) return [undefined];
   // The server may not take it for a file in its own folder at all, as with target=production or a URL's path.
   const asText = (/[?#;%\\]/.test(text) ? [text, barePath(text)] : [text]).map((path) => resolve(project, path));
-  return readings.map(({ real, written, stats, isUncertain }) =>
-    isUncertain
-      ? undefined
-      : {
-          real,
-          aliases: [real, written, ...asText].filter((path, at, all) => all.indexOf(path) === at).map(folded),
-          isFolder: stats?.isDirectory() ?? false,
-          exists: stats !== undefined,
-        },
-  );
+  return readings.map(({ real, written, stats, isUncertain }) => {
+    if (isUncertain) return undefined;
+    const aliases = [folded(real)];
+    for (const path of [written, ...asText]) if (path !== real) aliases.push(folded(path));
+    const isFolder = stats?.isDirectory() ?? false;
+    return { real, aliases, searched: aliases.join("\0"), isFolder, exists: stats !== undefined };
+  });
 }
 
 /** A near match is `unknown`: enough for a rule that tightens, never for one that allows. */
@@ -77,7 +76,10 @@ export function pathGlob(glob: string, disk: Disk, { project, home }: Anchors): 
     (!isAnywhere && folders.some((folder) => holds(path, folder))) ||
     (isWithin(path) && (contents()?.some((inner) => isNear(path + folded(inner))) ?? true));
 
-  return ({ real, aliases }, contents) => {
+  const stem = isAnywhere || folders.length > 1 ? "" : (folders[0] ?? "");
+  return (file, contents) => {
+    if (!contents && !(file.searched.includes(needle) && file.searched.includes(stem))) return "miss";
+    const { real, aliases } = file;
     if (aliases.some(mayMatch)) {
       if (matches(real)) return "match";
       if (aliases.some(isNear)) return "unknown";
