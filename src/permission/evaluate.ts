@@ -1,5 +1,5 @@
 import { matchesWildcard } from "../base/wildcard.js";
-import type { Action, Rule } from "../config/model.js";
+import { type Action, isAdministrators, type Rule } from "../config/model.js";
 
 export interface Verdict {
   action: Action;
@@ -35,9 +35,11 @@ export interface Subject {
 
 const STRICTNESS: Record<Action, number> = { allow: 0, ask: 1, deny: 2 };
 
-/** On a tie, the first that has a rule to show. */
+/** On a tie, an administrator's rule, since changing another would not help; or else the first that has a rule. */
 export function stricter(first: Verdict, second: Verdict): Verdict {
   const difference = STRICTNESS[second.action] - STRICTNESS[first.action];
+  if (difference === 0 && second.action !== "allow" && second.rule && isAdministrators(second.rule.origin))
+    return second;
   return difference > 0 || (difference === 0 && !first.rule) ? second : first;
 }
 

@@ -76,11 +76,7 @@ export class Policy {
       if (rule.server && !matchesWildcard(rule.server, subject.server ?? "")) continue;
       if (matchesWildcard(rule.pattern, subject.id)) verdict = stricter(verdict, { action: rule.action, rule });
     }
-    // On a tie the administrator's rule is the one to name, since changing any other would not help.
-    return this.managedVerdicts(subject).reduce(
-      (others, managed) => (managed.action === "allow" ? others : stricter(managed, others)),
-      verdict,
-    );
+    return this.managedVerdicts(subject).reduce(stricter, verdict);
   }
 
   private managedVerdicts(subject: Subject): Verdict[] {
