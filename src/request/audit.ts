@@ -37,7 +37,7 @@ export async function auditOutcome(
       agent: services.snapshot.policy.agent,
       tool: shorten(name, LONGEST_ID),
       verdict: verdict.action,
-      rule: verdict.rule ? services.verdicts.explain(verdict) : null,
+      rule: verdict.rule || verdict.ownPath ? services.verdicts.explain(verdict) : null,
       outcome,
       durationMs,
       id,

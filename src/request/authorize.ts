@@ -3,6 +3,7 @@ import { asHostError, HostError } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { Verdict } from "../permission/evaluate.js";
+import { notingRoots, withClientRoots } from "./client-roots.js";
 import { askConsent, hasStandingConsent, identityOf } from "./consent.js";
 import type { RoutedRequest, Services, Step } from "./request.js";
 import { callableTool } from "./resolve.js";
@@ -42,7 +43,13 @@ export const authorize: Step = async (request, next, services) => {
   try {
     await unlessAborted(permit({ ...request, signal }, services), signal);
     isPermitted = true;
-    const result = await next({ ...request, signal });
+    const { relay } = request.interaction;
+    const link = relay?.capabilities.roots ? services.servers.linkOf(target.server) : undefined;
+    const interaction = {
+      ...request.interaction,
+      relay: relay && link ? notingRoots(relay, link, () => permit({ ...request, signal }, services)) : relay,
+    };
+    const result = await next({ ...request, interaction, signal });
     await trail.judging;
     if (withdrawal) throw withdrawal;
     if (request.method !== "resources/subscribe") end();
@@ -73,7 +80,7 @@ async function judge({ target, sent, caller, trail }: RoutedRequest, services: S
   const { snapshot, verdicts, servers, offerings } = services;
   const options = { isDelegated: caller.kind !== "person" };
   const isCustom = target.kind === "tool" && target.tool.custom !== undefined;
-  const launch = isCustom ? undefined : servers.launch(target.server);
+  const launch = isCustom ? undefined : withClientRoots(servers.launch(target.server), servers.linkOf(target.server));
   let verdict: Verdict;
   if (target.kind === "tool") {
     const entry = isCustom ? undefined : snapshot.entry(target.server);

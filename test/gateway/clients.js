@@ -13,16 +13,17 @@ export const talkative = (era, name = "notes") => ({
 export const textOf = (result) => result.content.map((block) => block.text).join("\n");
 
 /** A real client of one era. `heard` gets the method of each notification, and `elicit` makes it able to answer. */
-async function connect(box, transport, { era = "legacy", elicit } = {}) {
+async function connect(box, transport, { era = "legacy", elicit, roots } = {}) {
   const client = new Client(
     { name: "test", version: "1.0.0" },
     {
       logger: {},
-      capabilities: elicit ? { elicitation: {} } : {},
+      capabilities: { ...(elicit && { elicitation: {} }), ...(roots && { roots: {} }) },
       versionNegotiation: { mode: era === "modern" ? { pin: "2026-07-28" } : "legacy" },
     },
   );
   if (elicit) client.setRequestHandler("elicitation/create", ({ params }) => elicit(params));
+  if (roots) client.setRequestHandler("roots/list", () => ({ roots: roots.map((uri) => ({ uri })) }));
   const heard = [];
   client.fallbackNotificationHandler = async ({ method }) => void heard.push(method.replace("notifications/", ""));
   box.beforeRemoval(() => client.close());

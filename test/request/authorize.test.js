@@ -1,5 +1,6 @@
+import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { attach } from "../gateway/clients.js";
+import { attach, talkative } from "../gateway/clients.js";
 import { open } from "../library/open.js";
 import { hasTerminal, sandbox } from "../support/sandbox.js";
 import { asking, scripted } from "../support/servers.js";
@@ -88,4 +89,14 @@ test("an edit that does not concern a running call leaves it running", async () 
   await host.reload();
   await host.call("s_release");
   expect((await held).content[0].text).toBe("cancel");
+});
+
+test("a relative path is judged from the client's roots before the server gets them", async () => {
+  const box = sandbox();
+  const secret = box.write("~/private/key", "canary");
+  const permission = { s_roots: { [`path=${secret}`]: "deny" } };
+  box.write("~/.config/mcpmoor/mcpmoor.json", { mcp: { s: { ...talkative("modern"), roots: "client" } }, permission });
+  const { text } = await attach(box, { roots: [pathToFileURL(box.path("~/private")).href] });
+  expect(await text("s_roots", { path: "key" })).toContain("is denied");
+  expect(await text("s_roots", { path: "other" })).toContain("/private");
 });
