@@ -1,5 +1,5 @@
 import { lstatSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { messageOf } from "../base/errors.js";
 import { ancestors, type Places } from "../base/places.js";
 import { AGENT_FOLDERS, readAgentFiles } from "./agent-files.js";
@@ -66,9 +66,16 @@ export function managedSources({ env }: Places): Source[] {
 
 function managedSource(path: string): Source {
   const isLink = () => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  // A failed copy leaves an empty file, which would admit every server. OpenCode's file keeps OpenCode's meaning.
+  const parse = (text: string) =>
+    text.trim() === "" && OWN_FILES.includes(basename(path))
+      ? { line: 1, message: "The file is empty. For no limits, it must hold {}." }
+      : parseDocument(text);
   const open = () => {
     try {
-      return openDocument(path) ?? (isLink() ? { line: 1, message: "It is a link that leads nowhere." } : undefined);
+      return (
+        openDocument(path, parse) ?? (isLink() ? { line: 1, message: "It is a link that leads nowhere." } : undefined)
+      );
     } catch (error) {
       return { line: 1, message: messageOf(error) };
     }

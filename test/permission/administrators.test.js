@@ -132,6 +132,7 @@ describe.runIf(hasMountNamespace)("under a managed file", () => {
 
   test.each([
     ["does not parse", (box) => box.managed("{")],
+    ["is empty", (box) => box.managed("")],
     ["cannot be read", (box) => box.managed("", "mcpmoor/mcpmoor.json/inside")],
     ["is a link to nowhere", (box) => symlinkSync("gone", box.managed({}).concat("c"))],
   ])("nothing runs while the managed file %s", async (_, damage) => {
