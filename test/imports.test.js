@@ -55,6 +55,17 @@ test("no files import each other in a circle", () => {
   expect(circles).toEqual([]);
 });
 
+test("no exported name means two things", () => {
+  const declaration = /^export (?:async |abstract )?(?:function\*?|const|let|class|interface|type) (\w+)/gm;
+  const homes = new Map();
+  for (const file of files) {
+    for (const [, name] of read(file).matchAll(declaration)) homes.set(name, new Set(homes.get(name)).add(file));
+  }
+  expect(homes.size).toBeGreaterThan(500);
+  const twice = [...homes].filter(([, where]) => where.size > 1);
+  expect(twice.map(([name, where]) => `${name}: ${[...where].join(", ")}`)).toEqual([]);
+});
+
 test("only the command line prints or exits", () => {
   const speaking = files.filter(
     (file) => folderOf(file) !== "cli" && /\bconsole\.|process\.(stdout|stderr|exit)/.test(read(file)),

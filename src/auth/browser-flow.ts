@@ -5,7 +5,7 @@ import { unlessAborted, within } from "../base/waiting.js";
 import type { Account } from "./account.js";
 import type { Callback } from "./callback.js";
 import { listField, type Provider } from "./discovery.js";
-import type { Interaction } from "./interaction.js";
+import type { LoginInteraction } from "./interaction.js";
 import type { Tokens } from "./record.js";
 import { ProviderRefusal, secureUrl, textField, wordsOf } from "./requests.js";
 import { exchangeCode, type TokenRequester } from "./token-endpoint.js";
@@ -39,7 +39,7 @@ interface Attempt {
 }
 
 /** The authorization code grant. The state and the verifier live only here, so nothing can overwrite them. */
-export async function browserGrant(account: Account, attempt: Attempt, interaction: Interaction): Promise<Tokens> {
+export async function browserGrant(account: Account, attempt: Attempt, interaction: LoginInteraction): Promise<Tokens> {
   const { provider, client, endpoint, scope, callback, promptsConsent } = attempt;
   const { issuer, endpoints, clientInfo, resource } = client;
   const state = randomBytes(32).toString("base64url");
@@ -71,7 +71,13 @@ export async function browserGrant(account: Account, attempt: Attempt, interacti
   return exchangeCode(account, client, { authorizationCode: code, codeVerifier, redirectUri: callback.redirectUri });
 }
 
-async function awaitAnswer(account: Account, url: string, state: string, attempt: Attempt, interaction: Interaction) {
+async function awaitAnswer(
+  account: Account,
+  url: string,
+  state: string,
+  attempt: Attempt,
+  interaction: LoginInteraction,
+) {
   const { callback, promptsConsent } = attempt;
   const answered = new Promise<URLSearchParams>((resolve) => {
     callback.onAnswer = (parameters) => {

@@ -4,10 +4,10 @@ import type { Fetch, Middleware } from "../net/http-client.js";
 import { credentialsFor, type ProviderAccess } from "./account.js";
 import type { OAuthClient } from "./record.js";
 import {
-  type Answer,
   CLIENT_REFUSALS,
   outage,
   ProviderRefusal,
+  type ProviderResponse,
   requestProvider,
   secureUrl,
   textField,
@@ -50,7 +50,7 @@ export function clientFetch(
   secureUrl(endpoint, "login server's endpoint");
   let methods = authMethods(access, client);
   const post = async (body: string) => {
-    const refused: Answer[] = [];
+    const refused: ProviderResponse[] = [];
     for (const authenticate of methods) {
       const form = new URLSearchParams(body);
       const headers = new Headers({ "content-type": "application/x-www-form-urlencoded" });
@@ -64,7 +64,7 @@ export function clientFetch(
       methods = [authenticate];
       return answer;
     }
-    return refused[0] as Answer;
+    return refused[0] as ProviderResponse;
   };
   return async (_url, init) => {
     const answer = await post(String(init?.body));

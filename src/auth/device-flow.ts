@@ -7,7 +7,7 @@ import type { Fetch } from "../net/http-client.js";
 import type { Account } from "./account.js";
 import { clientFetch } from "./client-fetch.js";
 import { listField, type Provider } from "./discovery.js";
-import type { Interaction } from "./interaction.js";
+import type { LoginInteraction } from "./interaction.js";
 import { throughOpenId } from "./openid.js";
 import { nowInSeconds, type Tokens } from "./record.js";
 import { ProviderRefusal, positiveField, secureUrl, textField } from "./requests.js";
@@ -35,7 +35,11 @@ export function deviceEndpoint({ loginCommand }: Account, { metadata, issuer }: 
 }
 
 /** RFC 8628. */
-export async function deviceGrant(account: Account, attempt: DeviceAttempt, interaction: Interaction): Promise<Tokens> {
+export async function deviceGrant(
+  account: Account,
+  attempt: DeviceAttempt,
+  interaction: LoginInteraction,
+): Promise<Tokens> {
   const { provider, client, endpoint, scope } = attempt;
   const resource: Record<string, string> = client.resource ? { resource: client.resource } : {};
   const request = { ...account.settings.authorizationParams, ...(scope && { scope }), ...resource };

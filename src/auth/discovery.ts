@@ -4,7 +4,7 @@ import type { JsonObject } from "../base/json.js";
 import { type Account, isMachine } from "./account.js";
 import type { Challenge } from "./challenge.js";
 import type { Endpoints } from "./record.js";
-import { type Answer, isSecureUrl, outage, requestProvider, secureUrl, textField } from "./requests.js";
+import { isSecureUrl, outage, type ProviderResponse, requestProvider, secureUrl, textField } from "./requests.js";
 
 /** A server's login server, and what to ask it for. It is found anew for each login. */
 export interface Provider {
@@ -30,7 +30,7 @@ const PROVIDER_FIELDS = ["issuer", "token_endpoint"];
 export const NO_METADATA_HINT =
   'If it takes an API key, add that under "headers". If you know where the metadata is, add: "oauth": {"authServerMetadataUrl": "https://…"}';
 
-export async function discover(account: Account, challenge: Challenge): Promise<Provider> {
+export async function discoverProvider(account: Account, challenge: Challenge): Promise<Provider> {
   const described = await describeResource(account, challenge);
   const resource = chooseResource(account, described);
   const document = await describeProvider(account, listField(described?.fields, "authorization_servers") ?? []);
@@ -159,7 +159,7 @@ function defaultEndpoints(origin: string): Document {
 
 /** A page that is not the document is passed over. An outage is not, unless a later address has the document. */
 async function firstDocument(account: Account, urls: string[], required: string[]): Promise<Document | undefined> {
-  let failed: [string, Answer] | undefined;
+  let failed: [string, ProviderResponse] | undefined;
   for (const url of new Set(urls)) {
     const answer = await requestProvider(account, secureMetadataUrl(account, url));
     const { status, fields } = answer;

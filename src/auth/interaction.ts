@@ -1,5 +1,5 @@
 /** How a login reaches its person. */
-export interface Interaction {
+export interface LoginInteraction {
   /** Show or open this address, which is https or loopback. A device login has a code to type there. */
   onVisit(visit: { url: string; userCode?: string }): void | Promise<void>;
   /** Hands over pasted redirect URLs until the returned function is called. */

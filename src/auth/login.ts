@@ -5,7 +5,7 @@ import { Callback } from "./callback.js";
 import { clientSource, obtainClient } from "./clients.js";
 import { enterpriseClient, exchangeIdToken, planIdentityLogin } from "./enterprise.js";
 import { explainRefusal } from "./explain.js";
-import type { Interaction } from "./interaction.js";
+import type { LoginInteraction } from "./interaction.js";
 import { logInAsMachine } from "./machine.js";
 import { type LoginPlan, planLogin, recordOf, requesterOf } from "./plan.js";
 import type { LoginRecord, Tokens } from "./record.js";
@@ -13,7 +13,7 @@ import { ProviderRefusal } from "./requests.js";
 import { covers, OFFLINE_ACCESS } from "./scopes.js";
 import type { TokenRequester } from "./token-endpoint.js";
 
-export interface LoginOptions extends Interaction {
+export interface LoginOptions extends LoginInteraction {
   /** Use the device flow in place of a redirect. */
   device?: boolean;
   /** Makes text safe for the page that the browser is left on. */
@@ -90,7 +90,7 @@ async function byBrowser(
   account: Account,
   plan: LoginPlan,
   callback: Callback,
-  interaction: Interaction,
+  interaction: LoginInteraction,
   onTokens: OnTokens,
 ): Promise<LoginRecord> {
   const { provider, scope } = plan;
@@ -123,7 +123,7 @@ function wantsConsentPrompt({ settings }: Account, scope: string | undefined, to
   return isIgnored && tokens.expiresAt !== undefined && settings.authorizationParams?.prompt === undefined;
 }
 
-async function byDevice(account: Account, plan: LoginPlan, interaction: Interaction, onTokens: OnTokens) {
+async function byDevice(account: Account, plan: LoginPlan, interaction: LoginInteraction, onTokens: OnTokens) {
   const { DEVICE_GRANT, deviceEndpoint, deviceGrant } = await import("./device-flow.js");
   const { provider, scope } = plan;
   const endpoint = deviceEndpoint(account, provider);

@@ -14,7 +14,7 @@ export interface Logout {
 }
 
 /** Deletes first, so that nothing the provider does can leave the login on this machine. */
-export async function logout(store: LoginStore, key: LoginKey, access: ProviderAccess): Promise<Logout> {
+export async function revokeLogin(store: LoginStore, key: LoginKey, access: ProviderAccess): Promise<Logout> {
   const record = await store.locked(key, async (current, save) => {
     if (current) await save(undefined);
     return current;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { HostError } from "../base/errors.js";
 import { type Account, emptyRecord, isMachine } from "./account.js";
 import { readChallenge } from "./challenge.js";
-import { discover, listField, type Provider } from "./discovery.js";
+import { discoverProvider, listField, type Provider } from "./discovery.js";
 import type { ClientInfo, LoginRecord, Tokens } from "./record.js";
 import { OFFLINE_ACCESS, offersOfflineAccess, scopeUnion, withoutOfflineAccess } from "./scopes.js";
 import { assertSoundSettings } from "./settings.js";
@@ -23,7 +23,7 @@ export async function planLogin(account: Account, previous: LoginRecord | undefi
   challenge.resourceMetadataUrl ??= previous?.wanted?.resourceMetadataUrl;
   challenge.scope ??= previous?.wanted?.scope;
   challenge.dpopAlgorithms ??= previous?.wanted?.dpopAlgorithms;
-  const provider = await discover(account, challenge);
+  const provider = await discoverProvider(account, challenge);
   assertExpectedIssuer(account, previous, provider);
 
   const scope = scopeUnion(settings.scope ?? provider.suggestedScope, previous?.wanted?.extraScope);

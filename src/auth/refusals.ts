@@ -2,7 +2,7 @@ import { HostError } from "../base/errors.js";
 import { type Account, amend, isMachine } from "./account.js";
 import type { Challenge } from "./challenge.js";
 import { clientSource, needsRegistration } from "./clients.js";
-import { discover } from "./discovery.js";
+import { discoverProvider } from "./discovery.js";
 import { openCodeTokens } from "./opencode.js";
 import { canRenew, hasExpired, type LoginRecord, nowInSeconds } from "./record.js";
 import { covers, scopeList, scopeUnion, withoutOfflineAccess } from "./scopes.js";
@@ -80,7 +80,7 @@ async function registrationNeeded(account: Account, challenge: Challenge): Promi
   if (clientId) return undefined;
   const record = await account.store.read(account);
   try {
-    const provider = await discover(account, challenge);
+    const provider = await discoverProvider(account, challenge);
     if (record?.registrationRefusal && !clientMetadataUrl)
       return needsRegistration(account, provider, record.registrationRefusal);
     clientSource(account, provider);

@@ -1,6 +1,6 @@
 import { cancelled, HostError, messageOf } from "../base/errors.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
-import { reachOf } from "../net/addresses.js";
+import { addressScopeOf } from "../net/addresses.js";
 import type { FetchInit } from "../net/http-client.js";
 import type { ProviderAccess } from "./account.js";
 
@@ -10,7 +10,7 @@ const LONGEST_QUOTE = 500;
 
 export const CLIENT_REFUSALS = ["invalid_client", "unauthorized_client", "incorrect_client_credentials"];
 
-export interface Answer {
+export interface ProviderResponse {
   status: number;
   /** Undefined when the body is neither a JSON object nor a form. */
   fields: JsonObject | undefined;
@@ -33,7 +33,7 @@ export async function requestProvider(
   { http, signal }: ProviderAccess,
   url: string,
   init: FetchInit = {},
-): Promise<Answer> {
+): Promise<ProviderResponse> {
   const deadline = AbortSignal.timeout(ANSWER_WAIT_MS);
   const headers = new Headers(init.headers);
   headers.set("accept", "application/json");
@@ -84,7 +84,7 @@ export function positiveField(fields: JsonObject, name: string): number | undefi
 }
 
 /** The provider's own account of a failure. It is cut between words, since half a secret could not be masked. */
-export function wordsOf({ status, fields, text }: Answer): string {
+export function wordsOf({ status, fields, text }: ProviderResponse): string {
   const error = textField(fields, "error");
   const detail = textField(fields, "error_description") ?? textField(fields, "message");
   const plain = fields || /^\s*</.test(text) ? undefined : text.trim();
@@ -92,7 +92,7 @@ export function wordsOf({ status, fields, text }: Answer): string {
   return words.length > LONGEST_QUOTE ? words.slice(0, LONGEST_QUOTE).replace(/\S*$/, "…") : words.replace(/\.$/, "");
 }
 
-export function outage(url: string, answer: Answer): HostError {
+export function outage(url: string, answer: ProviderResponse): HostError {
   return new HostError("unreachable", `The login server failed at ${url} (${wordsOf(answer)}).`, {
     hint: "Try again later.",
   });
@@ -101,7 +101,7 @@ export function outage(url: string, answer: Answer): HostError {
 export function isSecureUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname } = new URL(text);
-  return protocol === "https:" || (protocol === "http:" && reachOf(hostname) === "loopback");
+  return protocol === "https:" || (protocol === "http:" && addressScopeOf(hostname) === "loopback");
 }
 
 export function secureUrl(text: string, what: string): string {

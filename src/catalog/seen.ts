@@ -5,7 +5,7 @@ import { fingerprint, isObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
 
-export interface Seen {
+export interface LastSeenServer {
   /** The command line or URL that this was learnt from. */
   target: string;
   /** Next time, a legacy server is not probed, and a modern one is given time to answer. */
@@ -41,7 +41,7 @@ export function recalledTool({ name, arguments: names, schema, annotations }: Se
 }
 
 /** What a server showed last time, for the next start, completion and `mcp permission`. No call is judged by it. */
-export function seenFile(server: string, { projectData }: Places): StateFile<Seen> {
+export function seenFile(server: string, { projectData }: Places): StateFile<LastSeenServer> {
   return new StateFile(join(projectData, "seen", `${fingerprint(server)}.json`), {
     version: 1,
     parse: ({ target, era, tools }) =>

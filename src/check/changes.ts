@@ -2,7 +2,7 @@ import { isObject, type JsonObject, stableJson } from "../base/json.js";
 import type { LockedServer } from "../catalog/lock-file.js";
 import { diffOf } from "../output/diff.js";
 
-export interface Change {
+export interface ToolChange {
   /** Such as `tool "search" changed`. */
   summary: string;
   /** Why a call that worked before may not now. Empty when the change is compatible. */
@@ -15,8 +15,8 @@ const DESCRIPTIVE = ["description", "title", "examples", "deprecated", "$comment
 const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 const LOWER_BOUNDS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 
-export function changesBetween(locked: LockedServer, live: LockedServer): Change[] {
-  const changes: Change[] = [];
+export function changesBetween(locked: LockedServer, live: LockedServer): ToolChange[] {
+  const changes: ToolChange[] = [];
   const compare = (what: string, before: string, after: string, breaks: () => string[]) => {
     if (before === after) return;
     const summary = `${what} ${before === "" ? "added" : after === "" ? "removed" : "changed"}`;
@@ -33,8 +33,8 @@ export function changesBetween(locked: LockedServer, live: LockedServer): Change
   return changes;
 }
 
-export function describeChanges(changes: Change[]): string {
-  const heading = ({ summary, breaks }: Change) =>
+export function describeChanges(changes: ToolChange[]): string {
+  const heading = ({ summary, breaks }: ToolChange) =>
     breaks.length > 0 ? `breaking: ${summary} (${breaks.join("; ")})` : `compatible: ${summary}`;
   return changes.flatMap((change) => [heading(change), ...change.diff.map((line) => `  ${line}`)]).join("\n");
 }

@@ -2,14 +2,14 @@ import { shortPath } from "../base/places.js";
 import { count } from "../base/words.js";
 import { lockPathOf, readLock } from "../catalog/lock-file.js";
 import type { Snapshot } from "../host/snapshot.js";
-import type { Listed } from "../routing/catalog.js";
+import type { ListedServer } from "../routing/catalog.js";
 import { changesBetween, describeChanges } from "./changes.js";
-import { departed, liveRecord, lockPaths } from "./locks.js";
+import { liveRecord, lockPaths, removedServers } from "./locks.js";
 import type { Check } from "./result.js";
 
 const ACCEPT = "If that is expected, run: mcp lock";
 
-export function driftCheck(listed: Listed, snapshot: Snapshot): Check[] {
+export function driftCheck(listed: ListedServer, snapshot: Snapshot): Check[] {
   const locked = snapshot.locked(listed.entry);
   const path = locked?.path ?? lockPathOf(listed.entry);
   if (path === undefined || (!locked && !readLock(path))) return [];
@@ -22,9 +22,9 @@ export function driftCheck(listed: Listed, snapshot: Snapshot): Check[] {
   return [{ name: "lock", outcome: "fail", message, detail: describeChanges(changes), hint: ACCEPT }];
 }
 
-export function departureChecks(snapshot: Snapshot): Check[] {
+export function removedServerChecks(snapshot: Snapshot): Check[] {
   return lockPaths(snapshot).flatMap((file) =>
-    departed(file, readLock(file) ?? new Map(), snapshot).map((server): Check => {
+    removedServers(file, readLock(file) ?? new Map(), snapshot).map((server): Check => {
       const message = `It is in ${shortPath(file, snapshot.places)} but no longer in the config: a breaking change.`;
       return { server, name: "lock", outcome: "fail", message, hint: ACCEPT, at: { file, line: 1 } };
     }),

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { literalSecrets } from "../config/literal-secrets.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
-import { reachOf } from "../net/addresses.js";
+import { addressScopeOf } from "../net/addresses.js";
 import type { Check } from "./result.js";
 
 /** Flags of npx and uvx that take a value other than the package. */
@@ -53,7 +53,7 @@ export function entryWarnings(entry: ServerEntry): Check[] {
     const isExposed =
       /^\s*http:/i.test(definition.url) &&
       URL.canParse(definition.url) &&
-      reachOf(new URL(definition.url).hostname) !== "loopback";
+      addressScopeOf(new URL(definition.url).hostname) !== "loopback";
     return isExposed
       ? warn("plain http", "url", "Its traffic and credentials travel unencrypted.", "Use https://.")
       : [];

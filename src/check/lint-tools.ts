@@ -1,7 +1,7 @@
 import { isObject, mapStrings } from "../base/json.js";
 import { follow } from "../catalog/variants.js";
 import { hasHiddenCharacters } from "../output/visible.js";
-import type { Listed } from "../routing/catalog.js";
+import type { ListedServer } from "../routing/catalog.js";
 import type { Check } from "./result.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
@@ -19,7 +19,7 @@ const HOLDS_SCHEMAS = [
 ];
 const HOLDS_NAMED_SCHEMAS = ["properties", "patternProperties", "$defs", "definitions"];
 
-export function toolWarnings({ entry, list }: Listed): Check[] {
+export function toolWarnings({ entry, list }: ListedServer): Check[] {
   const warn = (name: string, message: string): Check => ({
     server: entry.name,
     name,

@@ -14,7 +14,7 @@ import {
 } from "../catalog/lock-file.js";
 import type { Snapshot } from "../host/snapshot.js";
 import { visibleJson } from "../output/visible.js";
-import type { Listed } from "../routing/catalog.js";
+import type { ListedServer } from "../routing/catalog.js";
 
 /** Every lock file that this project's config could have. */
 export function lockPaths({ config }: Snapshot): string[] {
@@ -23,13 +23,13 @@ export function lockPaths({ config }: Snapshot): string[] {
 }
 
 /** What `mcp lock` would record for this server now. */
-export function liveRecord({ entry, link, list }: Listed, snapshot: Snapshot): LockedServer {
+export function liveRecord({ entry, link, list }: ListedServer, snapshot: Snapshot): LockedServer {
   const source = relative(dirname(lockPathOf(entry) ?? ""), entry.origin.file).replaceAll(sep, "/");
   return { source, ...portable(list, link.launch, snapshot.places, snapshot.locked(entry)?.server) };
 }
 
 /** Locked servers that their config no longer defines. One whose config was not read this time is left alone. */
-export function departed(path: string, locked: LockedServers, { config }: Snapshot): string[] {
+export function removedServers(path: string, locked: LockedServers, { config }: Snapshot): string[] {
   const layers = config.layers.filter(({ scope, file }) => scope === "project" && lockPathBeside(file) === path);
   const defined = new Set(layers.flatMap(({ entries }) => entries.map(({ name }) => name)));
   const wasUnderstood = (file: string) =>

@@ -7,7 +7,7 @@ import type { Host } from "../host/host.js";
 import { ruleWarnings } from "../permission/lint.js";
 import type { HostTool } from "../routing/catalog.js";
 import type { ServerState } from "../routing/status.js";
-import { departureChecks } from "./drift.js";
+import { removedServerChecks } from "./drift.js";
 import { entryWarnings, secretChecks } from "./lint-config.js";
 import { toolWarnings } from "./lint-tools.js";
 import type { Check } from "./result.js";
@@ -65,7 +65,7 @@ export async function runChecks(
       (server) => names.length === 0 || names.includes(server),
       (secret) => pool.redactor.add(secret),
     ),
-    ...(names.length === 0 ? [...departureChecks(snapshot), ...ruleChecks(host, states, tools)] : []),
+    ...(names.length === 0 ? [...removedServerChecks(snapshot), ...ruleChecks(host, states, tools)] : []),
     ...config.problems
       .filter((problem) => !config.servers.some(({ definition }) => definition === problem))
       .map((problem) => problemCheck(problem, host)),

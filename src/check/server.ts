@@ -10,7 +10,7 @@ import { definitionOf, type ServerEntry } from "../config/model.js";
 import type { Expectations } from "../config/schema.js";
 import type { Host } from "../host/host.js";
 import { textOf } from "../protocol/results.js";
-import type { HostTool, Listed } from "../routing/catalog.js";
+import type { HostTool, ListedServer } from "../routing/catalog.js";
 import { type ServerState, unavailable } from "../routing/status.js";
 import { driftCheck } from "./drift.js";
 import type { Check } from "./result.js";
@@ -66,7 +66,7 @@ export async function checkServer(
 
 async function connectedChecks(
   host: Host,
-  listed: Listed & { status: "connected" },
+  listed: ListedServer & { status: "connected" },
   retries: number,
   options: ServerCheckOptions,
 ): Promise<Check[]> {
@@ -187,6 +187,6 @@ function findTool(tools: HostTool[], nameOrId: string): HostTool | undefined {
   return tools.find(({ name }) => name === nameOrId) ?? tools.find(({ id }) => id === nameOrId);
 }
 
-function latencyOf({ link, list }: Listed): number {
+function latencyOf({ link, list }: ListedServer): number {
   return Math.round(link.startMs + list.listMs);
 }

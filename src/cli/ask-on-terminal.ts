@@ -1,11 +1,11 @@
 import { confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
-import type { Answer, Question } from "./io.js";
+import type { TerminalAnswer, TerminalQuestion } from "./io.js";
 
 /** Prompts are drawn on stderr, so that stdout can still be piped. */
-export async function askOnTerminal<Q extends Question>(
+export async function askOnTerminal<Q extends TerminalQuestion>(
   question: Q,
   signal: AbortSignal,
-): Promise<Answer<Q> | undefined> {
+): Promise<TerminalAnswer<Q> | undefined> {
   // Clack never removes its listener, so each prompt gets a signal of its own.
   const ended = new AbortController();
   const own = AbortSignal.any([signal, ended.signal]);
@@ -19,11 +19,11 @@ export async function askOnTerminal<Q extends Question>(
   const answer = await show(question, { message: question.message, output: process.stderr, signal: own });
   process.off("exit", showCursor);
   process.stdin.off("keypress", onKey).off("end", end);
-  return isCancel(answer) ? undefined : ((answer ?? "") as Answer<Q>);
+  return isCancel(answer) ? undefined : ((answer ?? "") as TerminalAnswer<Q>);
 }
 
 function show(
-  question: Question,
+  question: TerminalQuestion,
   common: { message: string; output: NodeJS.WriteStream; signal: AbortSignal },
 ): Promise<unknown> {
   switch (question.kind) {

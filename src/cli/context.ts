@@ -8,7 +8,7 @@ import type { SnapshotOptions } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import { visibleJson, visibleLine } from "../output/visible.js";
 import type { Pool } from "../pool/pool.js";
-import type { Answer, Io, Question } from "./io.js";
+import type { Io, TerminalAnswer, TerminalQuestion } from "./io.js";
 import { dim, Printer, StatusLine, yellow } from "./render/printer.js";
 
 export interface GlobalFlags {
@@ -90,7 +90,7 @@ export class Context {
   }
 
   /** Throws `cancelled` on Ctrl-C. Check `io.isInteractive` first. */
-  async ask<Q extends Question>(question: Q): Promise<Answer<Q>> {
+  async ask<Q extends TerminalQuestion>(question: Q): Promise<TerminalAnswer<Q>> {
     const shown = (text: string) => visibleLine(this.redactor.text(text));
     const choices =
       "choices" in question

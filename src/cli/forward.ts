@@ -1,9 +1,9 @@
 import { findPlaces, type Places } from "../base/places.js";
 import { buildId } from "../base/version.js";
-import { type Request, reachDaemon } from "../daemon/client.js";
-import type { Io, Question, Sink } from "./io.js";
+import { type DaemonRequest, reachDaemon } from "../daemon/client.js";
+import type { Io, OutputStream, TerminalQuestion } from "./io.js";
 
-type Terminal = Omit<Sink, "write">;
+type Terminal = Omit<OutputStream, "write">;
 
 /** A command, with all that it may know of the process that it was typed in. */
 export interface ForwardedCommand extends Pick<Io, "argv" | "cwd" | "env" | "isInteractive"> {
@@ -12,8 +12,9 @@ export interface ForwardedCommand extends Pick<Io, "argv" | "cwd" | "env" | "isI
 }
 
 /** What only the user's own process can do. `run` is a command such as a login, whose output goes to stderr. */
-export type Errand = { ask: Question } | { readStdin: true } | { run: string[] };
-export type FromDaemon = Errand | { stdout: string } | { stderr: string } | { exit: number } | { decline: true };
+export type TerminalRequest = { ask: TerminalQuestion } | { readStdin: true } | { run: string[] };
+export type FromDaemon =
+  TerminalRequest | { stdout: string } | { stderr: string } | { exit: number } | { decline: true };
 export type ToDaemon = { done: unknown } | { abort: true };
 
 const FORWARDED = ["call", "tools", "read", "prompt"];
@@ -44,37 +45,37 @@ export async function forward(
   } catch {
     return undefined;
   }
-  const daemon = await reachDaemon<FromDaemon, Request<ForwardedCommand> | ToDaemon>(places);
+  const daemon = await reachDaemon<FromDaemon, DaemonRequest<ForwardedCommand> | ToDaemon>(places);
   if (!daemon) return undefined;
-  const { wire, greeting } = daemon;
+  const { channel, info } = daemon;
   const abort = () => {
-    wire.send({ abort: true });
+    channel.send({ abort: true });
   };
   try {
-    if (greeting.build !== buildId() || io.signal.aborted) return undefined;
+    if (info.build !== buildId() || io.signal.aborted) return undefined;
     const { cwd, env, isInteractive, stdout, stderr } = io;
-    wire.send({ command: { argv: [io.argv[0] ?? "", ...argv], cwd, env, isInteractive, stdout, stderr } });
+    channel.send({ command: { argv: [io.argv[0] ?? "", ...argv], cwd, env, isInteractive, stdout, stderr } });
     io.signal.addEventListener("abort", abort);
-    const answer = (errand: Errand) =>
-      "ask" in errand
-        ? io.ask(errand.ask)
-        : "run" in errand
-          ? runHere(errand.run, { ...io, stdout: stderr })
+    const answer = (request: TerminalRequest) =>
+      "ask" in request
+        ? io.ask(request.ask)
+        : "run" in request
+          ? runHere(request.run, { ...io, stdout: stderr })
           : io.readStdin();
     let isTakenBack = false;
     // Input is read before anything is done, so a direct run can take over and report what is wrong with it.
     const takeBack = () => {
       isTakenBack = true;
-      wire.socket.destroy();
+      channel.socket.destroy();
     };
-    for (let message = await wire.next(); message; message = await wire.next()) {
+    for (let message = await channel.next(); message; message = await channel.next()) {
       if ("stdout" in message) stdout.write(message.stdout);
       else if ("stderr" in message) stderr.write(message.stderr);
       else if ("exit" in message) return message.exit;
       else if ("decline" in message) return undefined;
       else
         void answer(message).then(
-          (done) => wire.send({ done: done ?? null }),
+          (done) => channel.send({ done: done ?? null }),
           "readStdin" in message ? takeBack : abort,
         );
     }
@@ -83,6 +84,6 @@ export async function forward(
     stderr.write(`Error: ${DAEMON_LOST.message}\n  ${DAEMON_LOST.hint}\n`);
     return 3;
   } finally {
-    wire.socket.destroy();
+    channel.socket.destroy();
   }
 }

@@ -1,6 +1,6 @@
 import type { Env } from "../base/places.js";
 
-export interface Sink {
+export interface OutputStream {
   write(data: string, onWritten?: () => void): void;
   isTTY: boolean;
   columns: number;
@@ -13,13 +13,13 @@ export interface Choice {
 }
 
 /** Plain data, so that the daemon can have its client put the question. */
-export type Question =
+export type TerminalQuestion =
   | { kind: "confirm"; message: string; initial?: boolean }
   | { kind: "select"; message: string; choices: Choice[]; initial?: string }
   | { kind: "multiselect"; message: string; choices: Choice[]; initial?: string[] }
   | { kind: "text" | "password"; message: string; initial?: string };
 
-export type Answer<Q extends Question> = Q extends { kind: "confirm" }
+export type TerminalAnswer<Q extends TerminalQuestion> = Q extends { kind: "confirm" }
   ? boolean
   : Q extends { kind: "multiselect" }
     ? string[]
@@ -31,8 +31,8 @@ export interface Io {
   argv: string[];
   cwd: string;
   env: Env;
-  stdout: Sink;
-  stderr: Sink;
+  stdout: OutputStream;
+  stderr: OutputStream;
   /** A person is at a terminal, and can be asked. */
   isInteractive: boolean;
   /** Aborts on Ctrl-C and SIGTERM. */
@@ -44,5 +44,5 @@ export interface Io {
   /** Keeps stdout for `stdout` alone, and hands on what nothing catches. The daemon has no such thing. */
   containForeignCode?(onStray: (error: unknown) => void, reservesStdin: boolean): void;
   /** Undefined when the person cancels. */
-  ask<Q extends Question>(question: Q): Promise<Answer<Q> | undefined>;
+  ask<Q extends TerminalQuestion>(question: Q): Promise<TerminalAnswer<Q> | undefined>;
 }

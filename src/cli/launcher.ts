@@ -17,7 +17,7 @@ export async function launch(argv: string[], folder: string, require: (name: str
   const word = commandWord(argv) ?? "";
   const code = new CodeCache(folder, OFTEN_RUN.includes(word) ? word : "other", require);
   const program = () => code.require("./main.cjs") as typeof Program;
-  const io = processIo((question, signal) => program().prompt(question, signal));
+  const io = processIo((question, signal) => program().ask(question, signal));
   const runHere = (words: string[], through: Io = io) => program().runCommandLine(words, through);
   const exitCode = (isForwardable(word) ? await forward(argv, io, runHere) : undefined) ?? (await runHere(argv));
   if (exitCode === 0) code.save();

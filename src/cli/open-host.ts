@@ -9,7 +9,7 @@ export async function openHost(
   context: Context,
   { offersLogin, ...options }: Partial<HostSettings> & { offersLogin?: boolean } = {},
 ): Promise<Host> {
-  const login = async (server: string) => (await import("./offer-login.js")).offerLogin(context, server, host);
+  const login = async (server: string) => (await import("./run-login.js")).offerLogin(context, server, host);
   const host: Host = await Host.open(context.places, {
     ...context.snapshotOptions,
     isLongLived: false,

@@ -1,9 +1,12 @@
 import { fstatSync } from "node:fs";
 import type { Writable } from "node:stream";
-import type { Answer, Io, Question, Sink } from "./io.js";
+import type { Io, OutputStream, TerminalAnswer, TerminalQuestion } from "./io.js";
 import { redirectStdout } from "./redirect-stdout.js";
 
-export type Prompter = <Q extends Question>(question: Q, signal: AbortSignal) => Promise<Answer<Q> | undefined>;
+export type Prompter = <Q extends TerminalQuestion>(
+  question: Q,
+  signal: AbortSignal,
+) => Promise<TerminalAnswer<Q> | undefined>;
 
 const SIGNAL_EXITS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 };
 
@@ -24,7 +27,7 @@ export function processIo(prompt: Prompter): ProcessIo {
       controller.abort();
     });
   }
-  const [stdout, stderr] = [sink(1), sink(2)];
+  const [stdout, stderr] = [outputStream(1), outputStream(2)];
   return {
     argv: process.argv.slice(1),
     cwd: workingFolder(),
@@ -74,7 +77,7 @@ function workingFolder(): string {
   }
 }
 
-function sink(fd: 1 | 2): Sink & { drained(): Promise<unknown>; hasFailed(): boolean } {
+function outputStream(fd: 1 | 2): OutputStream & { drained(): Promise<unknown>; hasFailed(): boolean } {
   let lastWrite: Promise<unknown> = Promise.resolve();
   let hasFailed = false;
   let opened: NodeJS.WriteStream | undefined;

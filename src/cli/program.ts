@@ -1,8 +1,8 @@
 import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../base/version.js";
+import type { CommandSpec, OptionSpec, Program } from "./command.js";
 import { COMMAND_GROUPS, COMMANDS, GLOBAL_OPTIONS } from "./commands/all.js";
 import type { DaemonServices, GlobalFlags } from "./context.js";
-import type { CommandSpec, OptionSpec, Program } from "./definitions/spec.js";
 import type { Io } from "./io.js";
 
 type Runner = (spec: CommandSpec, command: Command) => Promise<void>;

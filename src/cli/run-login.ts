@@ -6,14 +6,14 @@ import type { LoginReport } from "../login/report.js";
 import { visibleLine } from "../output/visible.js";
 import { openBrowser } from "./browser.js";
 import type { Context } from "./context.js";
-import { bold } from "./render/printer.js";
+import { bold, green } from "./render/printer.js";
 
 export interface LoginFlags {
   browser?: boolean;
   device?: boolean;
 }
 
-export function isCi({ io }: Context): boolean {
+function isCi({ io }: Context): boolean {
   return !["", "0", "false"].includes(io.env.CI?.toLowerCase() ?? "");
 }
 
@@ -51,4 +51,21 @@ export async function runLogin(context: Context, host: Host, name: string, flags
       },
     }),
   );
+}
+
+/** Asks whether to log in, and resolves true once that is done. A login that fails throws why. */
+export async function offerLogin(context: Context, server: string, host: Host): Promise<boolean> {
+  if (!context.io.isInteractive || isCi(context)) return false;
+  if (!(await context.ask({ kind: "confirm", message: `${server} needs a login. Log in now?`, initial: true })))
+    return false;
+  const runForUser = context.daemon?.runForUser;
+  if (runForUser) {
+    const { servers } = host.snapshot.options;
+    const url = servers && String(host.snapshot.entry(server).fields.url);
+    const words = ["auth", ...context.sharedFlags, ...(url ? ["--url", url] : ["--", server])];
+    return (await context.status.pausedFor(() => runForUser(words))) === 0;
+  }
+  await runLogin(context, host, server, {});
+  context.err.line(green("✓"), ` Logged in to ${server}.`);
+  return true;
 }

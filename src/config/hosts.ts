@@ -34,7 +34,8 @@ export function otherHosts(): OtherHost[] {
       id: "claude-desktop",
       title: "Claude Desktop",
       files: (places) => [user(appFolder(places), "Claude/claude_desktop_config.json")],
-      dialect: async () => (await import("./dialects/claude-desktop.js")).claudeDesktop,
+      // The common shape and nothing more: it has no variables.
+      dialect: async () => ({ root: "mcpServers" }),
     },
     {
       id: "cursor",

@@ -16,7 +16,12 @@ export type Log = ((text: string) => void) | undefined;
  * Runs a file and the files that it imports by a relative path, all from the text in `code`. Node's own loader would
  * read them again, after their approval, and keep them for the life of the process.
  */
-export async function evaluate(entry: string, code: Map<string, string>, { data }: Places, log: Log): Promise<unknown> {
+export async function evaluateModule(
+  entry: string,
+  code: Map<string, string>,
+  { data }: Places,
+  log: Log,
+): Promise<unknown> {
   const cache = join(data, "compiled-tools");
   const fsCache = await makePrivateFolder(cache).then(
     () => cache,

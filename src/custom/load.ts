@@ -4,7 +4,7 @@ import { fingerprint, isObject, type JsonObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { signatureOf } from "../catalog/signature.js";
 import type { CustomTool } from "./definition.js";
-import { evaluate, type Log } from "./evaluate.js";
+import { evaluateModule, type Log } from "./evaluate.js";
 import type { ToolFile } from "./files.js";
 import zod from "./zod.cjs";
 
@@ -15,7 +15,7 @@ export async function loadToolFile(
   places: Places,
   log: Log,
 ): Promise<CustomTool[]> {
-  const exported = await evaluate(file.path, code, places, log);
+  const exported = await evaluateModule(file.path, code, places, log);
   const exports = isObject(exported) && !("execute" in exported) ? exported : { default: exported };
   const identity = fingerprint([...code]);
   const named =

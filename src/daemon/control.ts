@@ -8,13 +8,13 @@ import type { Places } from "../base/places.js";
 import { buildId } from "../base/version.js";
 import { inheritedEnvironment } from "../connect/environment.js";
 import { addressFile, readAddress } from "./address.js";
-import { type Request, reachDaemon } from "./client.js";
-import type { Greeting } from "./wire.js";
+import { type DaemonRequest, reachDaemon } from "./client.js";
+import type { DaemonInfo } from "./json-socket.js";
 
-export async function daemonStatus(places: Places): Promise<Greeting | undefined> {
+export async function daemonStatus(places: Places): Promise<DaemonInfo | undefined> {
   const daemon = await reachDaemon(places);
-  daemon?.wire.socket.destroy();
-  return daemon?.greeting;
+  daemon?.channel.socket.destroy();
+  return daemon?.info;
 }
 
 /** Starts `command`, which must run the daemon, unless one of this build is running. True if it started one. */
@@ -54,9 +54,9 @@ export async function stopDaemon(places: Places): Promise<boolean> {
 
 async function stopUnlocked(places: Places): Promise<boolean> {
   const address = readAddress(places);
-  const daemon = await reachDaemon<never, Request<never>>(places);
-  daemon?.wire.send({ stop: true });
-  await daemon?.wire.next();
+  const daemon = await reachDaemon<never, DaemonRequest<never>>(places);
+  daemon?.channel.send({ stop: true });
+  await daemon?.channel.next();
   // What a killed daemon left. A hung one ends itself on waking, when it finds its address gone.
   await rm(addressFile(places), { force: true });
   if (address && process.platform !== "win32") {

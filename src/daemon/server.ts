@@ -9,14 +9,14 @@ import { buildId } from "../base/version.js";
 import type { Excerpts } from "../config/excerpt.js";
 import { Pool } from "../pool/pool.js";
 import { ADDRESS_VERSION, addressFile, readAddress } from "./address.js";
-import type { Request } from "./client.js";
-import { Keeper } from "./keeper.js";
-import { type Greeting, Wire } from "./wire.js";
+import type { DaemonRequest } from "./client.js";
+import { type DaemonInfo, JsonSocket } from "./json-socket.js";
+import { UnusedServerSweeper } from "./unused-servers.js";
 
 /** All that outlasts a command. */
-export interface Shared {
+export interface DaemonState {
   pool: Pool;
-  keeper: Keeper;
+  sweeper: UnusedServerSweeper;
   excerpts: Excerpts;
 }
 
@@ -26,7 +26,7 @@ export interface DaemonOptions<Command, Incoming, Outgoing> {
   signal: AbortSignal;
   onListening(): void;
   /** Runs one client's command with the shared connections. */
-  serve(command: Command, wire: Wire<Incoming, Outgoing>, shared: Shared): Promise<void>;
+  serve(command: Command, channel: JsonSocket<Incoming, Outgoing>, shared: DaemonState): Promise<void>;
 }
 
 const SWEEP_MS = 2000;
@@ -39,7 +39,7 @@ export async function runDaemon<Command, Incoming, Outgoing>(
 ): Promise<void> {
   const { places, idleSeconds, signal } = options;
   const pool = new Pool({ isLongLived: true, isTapped: true });
-  const keeper = new Keeper(pool, idleSeconds * 1000);
+  const sweeper = new UnusedServerSweeper(pool, idleSeconds * 1000);
   const excerpts: Excerpts = new Map();
   const ending = new AbortController();
   const clients = new Set<Socket>();
@@ -50,14 +50,18 @@ export async function runDaemon<Command, Incoming, Outgoing>(
   const server = createServer(async (socket) => {
     clients.add(socket);
     socket.on("close", () => clients.delete(socket));
-    const wire = new Wire<Request<Command>, Greeting>(socket);
+    const channel = new JsonSocket<DaemonRequest<Command>, DaemonInfo>(socket);
     const servers = [...new Set(pool.links.filter((link) => link.isOpen).map((link) => link.launch.name))];
-    wire.send({ build: buildId(), pid: process.pid, idleSeconds, servers });
-    const request = await wire.next();
+    channel.send({ build: buildId(), pid: process.pid, idleSeconds, servers });
+    const request = await channel.next();
     if (request && "stop" in request) return end();
     if (request) {
       await options
-        .serve(request.command, wire as Wire<never, unknown> as Wire<Incoming, Outgoing>, { pool, keeper, excerpts })
+        .serve(request.command, channel as JsonSocket<never, unknown> as JsonSocket<Incoming, Outgoing>, {
+          pool,
+          sweeper,
+          excerpts,
+        })
         .catch(() => {});
       idle.refresh();
     }
@@ -71,7 +75,7 @@ export async function runDaemon<Command, Incoming, Outgoing>(
   const socket =
     process.platform === "win32" ? `\\\\.\\pipe\\${basename(folder)}-${crypto.randomUUID()}` : join(folder, "socket");
   const isCurrent = () => readAddress(places)?.socket === socket;
-  const sweeps = setInterval(() => (!isCurrent() ? end() : clients.size === 0 && keeper.sweep()), SWEEP_MS);
+  const sweeps = setInterval(() => (!isCurrent() ? end() : clients.size === 0 && sweeper.sweep()), SWEEP_MS);
   try {
     await once(server.listen(socket), "listening");
     const address = { version: ADDRESS_VERSION, project: places.project, socket, pid: process.pid };

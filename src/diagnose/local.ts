@@ -7,7 +7,7 @@ import type { LocalLaunch } from "../connect/launch.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import { Reaper } from "../connect/stdio/reaper.js";
 import { type DebugOptions, testSession } from "./session.js";
-import { Steps } from "./steps.js";
+import { DebugSteps } from "./steps.js";
 
 /** How a local server is started. Variables are given by name only. */
 export function localFacts(launch: LocalLaunch, { places }: Pick<DebugOptions, "places">) {
@@ -23,7 +23,7 @@ export function localFacts(launch: LocalLaunch, { places }: Pick<DebugOptions, "
 }
 
 export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
-  const steps = new Steps(options.onStep);
+  const steps = new DebugSteps(options.onStep);
   const reaper = new Reaper();
   let channel: Channel | undefined;
   const open = async () => {

@@ -3,7 +3,7 @@ import { type Account, isMachine, tokensOf } from "../auth/account.js";
 import { authorizationEndpoint } from "../auth/browser-flow.js";
 import { type Challenge, readChallenge } from "../auth/challenge.js";
 import { clientSource } from "../auth/clients.js";
-import { discover, NO_METADATA_HINT, nothingToLogInTo, type Provider } from "../auth/discovery.js";
+import { discoverProvider, NO_METADATA_HINT, nothingToLogInTo, type Provider } from "../auth/discovery.js";
 import { assertExpectedIssuer } from "../auth/plan.js";
 import { assertSoundSettings } from "../auth/settings.js";
 import { asHostError } from "../base/errors.js";
@@ -12,13 +12,13 @@ import type { Channel } from "../connect/channel.js";
 import { openHttp } from "../connect/http/channel.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { accountOf, httpAccess } from "../login/credentials.js";
-import { probeChallenge, probeGreeting } from "../login/probe.js";
+import { probeChallenge, probeHandshake } from "../login/probe.js";
 import { type LoginReport, reportOf } from "../login/report.js";
 import { isTlsFailure } from "../net/failures.js";
 import { proxyFor } from "../net/proxy.js";
 import { type DebugOptions, testSession } from "./session.js";
 import { testSocket } from "./socket.js";
-import { Steps, skipped } from "./steps.js";
+import { DebugSteps, skipped } from "./steps.js";
 
 export interface LoginFacts extends LoginReport {
   /** At most six characters. */
@@ -26,12 +26,12 @@ export interface LoginFacts extends LoginReport {
   hasRefreshToken: boolean;
 }
 
-export type Greeting = { status: number; statusText: string; ok: boolean } | { ok: false; failure: string };
+export type HandshakeOutcome = { status: number; statusText: string; ok: boolean } | { ok: false; failure: string };
 
 interface RemoteOptions extends DebugOptions {
   /** Undefined when OAuth is off. */
   onLogin(login: LoginFacts | undefined): void;
-  onGreeting(greeting: Greeting): void;
+  onGreeting(greeting: HandshakeOutcome): void;
 }
 
 const CLIENT_SOURCES = {
@@ -44,14 +44,14 @@ const CLIENT_SOURCES = {
 export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) {
   const { signal } = options;
   const access = httpAccess(launch, options);
-  const steps = new Steps(options.onStep);
+  const steps = new DebugSteps(options.onStep);
   try {
     const account = launch.oauth ? { ...accountOf(launch, access.http, options), signal } : undefined;
     const login = account && (await loginFacts(account));
     options.onLogin(login);
-    const greeting = await unlessAborted(probeGreeting(launch, access, signal), signal).then(
-      ({ status, ok }): Greeting => ({ status, statusText: STATUS_CODES[status] ?? "", ok }),
-      (error: unknown): Greeting => ({ ok: false, failure: asHostError(error).message }),
+    const greeting = await unlessAborted(probeHandshake(launch, access, signal), signal).then(
+      ({ status, ok }): HandshakeOutcome => ({ status, statusText: STATUS_CODES[status] ?? "", ok }),
+      (error: unknown): HandshakeOutcome => ({ ok: false, failure: asHostError(error).message }),
     );
     options.onGreeting(greeting);
 
@@ -89,7 +89,7 @@ async function loginFacts(account: Account): Promise<LoginFacts> {
   return { ...reportOf(account, tokens && record), tokenStart, hasRefreshToken: Boolean(tokens?.refreshToken) };
 }
 
-async function testLogin(steps: Steps, account: Account, isWorking: boolean): Promise<void> {
+async function testLogin(steps: DebugSteps, account: Account, isWorking: boolean): Promise<void> {
   let challenge: Challenge = {};
   let isRequired = false;
   let provider: Provider | undefined;
@@ -106,7 +106,7 @@ async function testLogin(steps: Steps, account: Account, isWorking: boolean): Pr
   const onError = isRequired && !isWorking ? "failed" : "warning";
   const findProvider = async () => {
     assertSoundSettings(account.settings);
-    const found = await discover(account, challenge);
+    const found = await discoverProvider(account, challenge);
     if (!found.metadataUrl && !isRequired) throw nothingToLogInTo();
     assertExpectedIssuer(account, await account.store.read(account), found);
     if (!isMachine(account) && !account.settings.identityProvider) await authorizationEndpoint(account, found);

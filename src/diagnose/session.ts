@@ -5,11 +5,11 @@ import type { Launch } from "../connect/launch.js";
 import { negotiate } from "../connect/negotiate.js";
 import type { AccessOptions } from "../login/credentials.js";
 import { listTools } from "../pool/list-tools.js";
-import type { Step, Steps } from "./steps.js";
+import type { DebugStep, DebugSteps } from "./steps.js";
 
 export interface DebugOptions extends AccessOptions {
   signal: AbortSignal;
-  onStep(step: Step): void;
+  onStep(step: DebugStep): void;
 }
 
 const TRANSPORTS = { stdio: "stdio", http: "Streamable HTTP", sse: "HTTP with SSE" };
@@ -17,7 +17,7 @@ const MOST_WARNINGS = 5;
 
 /** Negotiates afresh, with nothing remembered from earlier runs, lists the tools and closes. */
 export async function testSession(
-  steps: Steps,
+  steps: DebugSteps,
   launch: Launch,
   open: (kind: Channel["kind"]) => Promise<Channel>,
   { signal, tap }: DebugOptions,

@@ -7,10 +7,10 @@ import type { RemoteLaunch } from "../connect/launch.js";
 import { bareHost } from "../net/addresses.js";
 import { networkFailure } from "../net/failures.js";
 import { secureContext } from "../net/tls.js";
-import { type Steps, skipped } from "./steps.js";
+import { type DebugSteps, skipped } from "./steps.js";
 
 /** Opens a bare socket and then TLS on it, since a failed request does not say which of the two took the time. */
-export async function testSocket(steps: Steps, launch: RemoteLaunch, signal: AbortSignal): Promise<void> {
+export async function testSocket(steps: DebugSteps, launch: RemoteLaunch, signal: AbortSignal): Promise<void> {
   const url = new URL(launch.url);
   const host = bareHost(url.hostname);
   const isTls = url.protocol === "https:";

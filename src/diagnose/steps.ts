@@ -1,6 +1,6 @@
 import { asHostError, type HostError } from "../base/errors.js";
 
-export interface Step {
+export interface DebugStep {
   name: string;
   verdict: "passed" | "warning" | "skipped" | "failed";
   ms?: number;
@@ -8,22 +8,26 @@ export interface Step {
   hint?: string;
 }
 
-type Finding = string | Pick<Step, "verdict" | "message" | "hint">;
+type Finding = string | Pick<DebugStep, "verdict" | "message" | "hint">;
 
 const SERVERS_FAULT = "The fault is in the server, or a proxy before it. Check its log, or try again later.";
 
 /** Runs steps in order, and none after the first failure. */
-export class Steps {
-  readonly done: Step[] = [];
+export class DebugSteps {
+  readonly done: DebugStep[] = [];
 
-  constructor(private readonly onStep: (step: Step) => void) {}
+  constructor(private readonly onStep: (step: DebugStep) => void) {}
 
   get hasFailed(): boolean {
     return this.done.some(({ verdict }) => verdict === "failed");
   }
 
   /** `onError` is the verdict if `work` throws. */
-  async run(name: string, work: () => Finding | Promise<Finding>, onError: Step["verdict"] = "failed"): Promise<void> {
+  async run(
+    name: string,
+    work: () => Finding | Promise<Finding>,
+    onError: DebugStep["verdict"] = "failed",
+  ): Promise<void> {
     if (this.hasFailed) return;
     const began = performance.now();
     let finding: Finding;

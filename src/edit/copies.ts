@@ -10,7 +10,7 @@ import { mergeServers } from "../config/merge.js";
 import { definitionOf, emptyLayer, type Layer, type ServerEntry } from "../config/model.js";
 import { servesSameConfig } from "../config/self-reference.js";
 import { validateEntry } from "../config/validate.js";
-import type { Target } from "./file.js";
+import type { EditTarget } from "./file.js";
 import { type EditScope, SCOPES, targetOfScope } from "./targets.js";
 
 /** What would become of one of another host's servers in our files. */
@@ -19,7 +19,7 @@ export interface Copy {
   /** The host's layers that hold it. */
   sources: Layer[];
   scope: EditScope;
-  target: Target;
+  target: EditTarget;
   fields: JsonObject;
   /** What the target has under this name now. */
   existing: JsonObject | undefined;
@@ -34,7 +34,7 @@ export interface CopyOptions {
   /** By default, each server keeps its scope. */
   scope?: EditScope;
   /** One file for all of them. */
-  target?: Target;
+  target?: EditTarget;
   force?: boolean;
   ownOnly?: boolean;
 }
@@ -61,7 +61,7 @@ export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, opt
       const scope = options.scope ?? SCOPES.find((known) => known === entry.origin.scope) ?? "user";
       const usual = options.target ?? targetOfScope(scope, places, { ownOnly });
       // The file that a secret comes from may be a private one.
-      const target: Target = hasSecret && usual.privacy ? { ...usual, privacy: "always" } : usual;
+      const target: EditTarget = hasSecret && usual.privacy ? { ...usual, privacy: "always" } : usual;
       const fields = portableFields(entry, places);
       const rivals = ours.filter((layer) => layer.scope === scope || layer.file === target.file);
       const rival = mergeServers(rivals).servers.find((server) => server.name === name);

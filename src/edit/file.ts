@@ -7,7 +7,7 @@ import { parseDocument, valueAt } from "../config/document.js";
 import * as jsonc from "./jsonc.js";
 
 /** A file to edit. */
-export interface Target {
+export interface EditTarget {
   file: string;
   /** What a new file starts with. */
   header?: JsonObject;
@@ -22,10 +22,10 @@ export interface Edit {
 }
 
 /** Decides on the edits from the file as it stands under the lock. It may refuse by throwing. */
-export type Plan = (current: JsonObject) => Edit[];
+export type EditPlan = (current: JsonObject) => Edit[];
 
 /** Applies a plan in one step. A file that does not parse is left alone. */
-export async function editFile(target: Target, plan: Plan): Promise<void> {
+export async function editFile(target: EditTarget, plan: EditPlan): Promise<void> {
   const { file, privacy } = target;
   const write = async () => {
     const { before, after } = await previewEdit(target, plan);
@@ -36,9 +36,15 @@ export async function editFile(target: Target, plan: Plan): Promise<void> {
 }
 
 /** Everything but the writing, so it throws whatever `editFile` would refuse. */
-export async function previewEdit({ file, header }: Target, plan: Plan): Promise<{ before: string; after: string }> {
+export async function previewEdit(
+  { file, header }: EditTarget,
+  plan: EditPlan,
+): Promise<{ before: string; after: string }> {
   const isToml = file.endsWith(".toml");
-  const editor = isToml ? await import("./toml.js") : jsonc;
+  const toml = isToml ? await import("./toml.js") : undefined;
+  const [setMember, removeMember] = toml
+    ? [toml.setTomlTable, toml.removeTomlTable]
+    : [jsonc.setMember, jsonc.removeMember];
   const parse = isToml ? (await import("../config/toml.js")).parseToml : parseDocument;
   const refuse = (where: string, reason: string) =>
     new HostError("config", `Cannot edit ${where}: ${reason}`, {
@@ -56,7 +62,7 @@ export async function previewEdit({ file, header }: Target, plan: Plan): Promise
   let after = before;
   try {
     for (const { path, value } of edits)
-      after = value === undefined ? editor.removeMember(after, path) : editor.setMember(after, path, value);
+      after = value === undefined ? removeMember(after, path) : setMember(after, path, value);
   } catch (error) {
     throw refuse(file, `${messageOf(error)}.`);
   }

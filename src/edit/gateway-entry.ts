@@ -7,7 +7,7 @@ import type { Layer } from "../config/model.js";
 import { readHost } from "../config/other-hosts.js";
 import { configFolders, OPENCODE_FILES } from "../config/sources.js";
 import { entryPaths, placeFor } from "./entries.js";
-import type { Edit, Target } from "./file.js";
+import type { Edit, EditTarget } from "./file.js";
 import { openCodeTarget } from "./targets.js";
 
 export const GATEWAY_NAME = "mcpmoor";
@@ -17,7 +17,7 @@ const PLACE_VARIABLES = ["XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 /** A host that can be pointed at `mcp serve`. */
 export interface Installation {
   title: string;
-  target: Target;
+  target: EditTarget;
   /** The host's own servers. */
   layers: Layer[];
   /** Where the gateway's entry is in the file, if it is there. */

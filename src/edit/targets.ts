@@ -4,7 +4,7 @@ import { HostError } from "../base/errors.js";
 import { ancestors, type Places } from "../base/places.js";
 import type { Layer } from "../config/model.js";
 import { LOCAL_FORMAT, localFile, OPENCODE_FILES, OWN_FILES } from "../config/sources.js";
-import type { Target } from "./file.js";
+import type { EditTarget } from "./file.js";
 
 /** Highest priority first. */
 export const SCOPES = ["local", "project", "user"] as const;
@@ -17,7 +17,7 @@ export function scopeNamed(name: string | undefined, valid: readonly EditScope[]
 }
 
 /** The file that a scope's entries go to. `ownOnly` keeps them out of the files that OpenCode reads. */
-export function targetOfScope(scope: EditScope, places: Places, { ownOnly = false } = {}): Target {
+export function targetOfScope(scope: EditScope, places: Places, { ownOnly = false } = {}): EditTarget {
   const { project, configHome } = places;
   if (scope === "local")
     return { file: localFile(places), header: { version: LOCAL_FORMAT, project }, privacy: "always" };
@@ -30,7 +30,7 @@ export function targetOfScope(scope: EditScope, places: Places, { ownOnly = fals
   return ownOnly ? { file: join(project, "mcpmoor.json") } : openCodeTarget("project", places);
 }
 
-export function openCodeTarget(scope: "user" | "project", places: Places): Target {
+export function openCodeTarget(scope: "user" | "project", places: Places): EditTarget {
   const home = scope === "user" ? join(places.configHome, "opencode") : places.project;
   const folders = scope === "user" ? [home] : [join(home, ".opencode"), ...projectFolders(places)];
   const file = lastExisting(folders, OPENCODE_FILES) ?? join(home, "opencode.json");
@@ -38,7 +38,7 @@ export function openCodeTarget(scope: "user" | "project", places: Places): Targe
 }
 
 /** Undefined for what is not the user's to edit: an administrator's file, or the text of a variable. */
-export function targetOfLayer({ file, scope }: Layer, places: Places): Target | undefined {
+export function targetOfLayer({ file, scope }: Layer, places: Places): EditTarget | undefined {
   if (file === localFile(places)) return targetOfScope("local", places);
   return isAbsolute(file) && scope !== "managed" ? { file } : undefined;
 }

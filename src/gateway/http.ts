@@ -7,10 +7,10 @@ import { hostHeaderValidation, originValidation } from "@modelcontextprotocol/no
 import { HostError, messageOf, systemCode } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import type { Gateway } from "./gateway.js";
-import { HttpEndpoint } from "./http-endpoint.js";
+import { HttpHandler } from "./http-handler.js";
 import { carriesToken, loadToken } from "./token.js";
 
-export interface HttpOptions {
+export interface ListenOptions {
   port: number;
   address?: string;
   /** Host names that lead here, besides this machine's own. */
@@ -30,11 +30,11 @@ export class HttpFront {
   readonly isLoopback: boolean;
   private readonly port: number;
   private readonly names: string[];
-  private endpoint: HttpEndpoint | undefined;
+  private endpoint: HttpHandler | undefined;
 
   private constructor(
     private readonly server: Server,
-    { address = "127.0.0.1", otherNames = [] }: HttpOptions,
+    { address = "127.0.0.1", otherNames = [] }: ListenOptions,
     readonly tokenFile: string | undefined,
     token: string | undefined,
   ) {
@@ -58,7 +58,7 @@ export class HttpFront {
     });
   }
 
-  static async listen(places: Places, options: HttpOptions): Promise<HttpFront> {
+  static async listen(places: Places, options: ListenOptions): Promise<HttpFront> {
     const { port, address = "127.0.0.1", needsToken } = options;
     if (port > 65_535) throw new HostError("usage", `--http needs a port up to 65535, not ${port}.`);
     if (address === "") throw new HostError("usage", "--host needs an address, such as 0.0.0.0.");
@@ -86,7 +86,7 @@ export class HttpFront {
   }
 
   serve(gateway: Gateway): void {
-    this.endpoint = new HttpEndpoint(gateway);
+    this.endpoint = new HttpHandler(gateway);
   }
 
   async close(): Promise<void> {

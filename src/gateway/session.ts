@@ -19,7 +19,7 @@ import type { ListKind } from "../connect/connection.js";
 import type { Host } from "../host/host.js";
 import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import type { FromCaller } from "../request/request.js";
-import type { Gathered } from "../routing/offerings.js";
+import type { OfferingList } from "../routing/offerings.js";
 import { ownResult, promptResultFor, readResultFor, toolResultFor, validPart } from "./content.js";
 import { asProtocolError, asToolError, stopped } from "./failures.js";
 import { directExchange, interactionOver } from "./interaction.js";
@@ -220,7 +220,7 @@ function completionOf(result: JsonObject): CompleteResult {
 }
 
 /** Each item under its id, without what a strict client would refuse the whole list for. */
-function presented<T>({ items }: Gathered, key: string, isValid: (item: unknown) => boolean): T[] {
+function presented<T>({ items }: OfferingList, key: string, isValid: (item: unknown) => boolean): T[] {
   const named = items.map(({ id, key: name, definition }) => ({ name, ...definition, [key]: id }));
   return named.flatMap((item) => validPart(item, isValid, [key, "name"]) ?? []) as T[];
 }

@@ -9,11 +9,10 @@ import { type Launch, prepareLaunch } from "../connect/launch.js";
 import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
 import { blockOf, matchesWithRules, type ServerLists, serverListsOf } from "../permission/admission.js";
 import { agentProblem, Policy } from "../permission/policy.js";
-import type { Target } from "../permission/server-match.js";
+import type { ServerIdentity } from "../permission/server-match.js";
 import type { ConfigView } from "../routing/config-view.js";
-import { admit, needsApproval } from "../trust/admit.js";
+import { admit, completeApprovals, needsApproval } from "../trust/admit.js";
 import { type Approvable, Approvals } from "../trust/approvals.js";
-import { completeApprovals } from "../trust/complete.js";
 import { fileItem, folderItem, serverItem } from "../trust/items.js";
 import { ProjectRules } from "../trust/project-rules.js";
 
@@ -108,7 +107,7 @@ export class Snapshot implements ConfigView {
       timeouts: this.config.settings.timeout,
       timeoutMs: this.options.timeoutMs,
     });
-    const target: Target =
+    const target: ServerIdentity =
       launch.type === "remote" ? launch : { command: [launch.program, ...launch.args], cwd: launch.cwd };
     const block = blockOf(this.serverLists, target, `The server "${entry.name}"`);
     if (block) throw block;

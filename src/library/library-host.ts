@@ -9,7 +9,7 @@ import type { Host } from "../host/host.js";
 import type { FromCaller, Interaction } from "../request/request.js";
 import type { HostTool } from "../routing/catalog.js";
 import { LiveCatalog } from "../routing/live-catalog.js";
-import type { Offered } from "../routing/offerings.js";
+import type { Offering } from "../routing/offerings.js";
 import { promptTexts } from "../routing/prompts.js";
 import type * as Public from "./types.js";
 import { definitionForProgram, fromProgram } from "./values.js";
@@ -177,6 +177,6 @@ function publicTool({ id, server, name, definition, verdict }: HostTool): Public
   return { id, server, name, description, inputSchema, annotations, permission };
 }
 
-function publicOffering({ id, server, key, definition }: Offered) {
+function publicOffering({ id, server, key, definition }: Offering) {
   return { name: key, ...definitionForProgram(definition), id, server };
 }

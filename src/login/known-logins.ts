@@ -84,7 +84,7 @@ export class Logins {
       const hadTokens = record.tokens !== undefined;
       return { hadTokens, revoked: false, problem: hadTokens ? block.message : undefined };
     }
-    const [{ logout }, { HttpClient }] = await Promise.all([
+    const [{ revokeLogin }, { HttpClient }] = await Promise.all([
       import("../auth/logout.js"),
       import("../net/http-client.js"),
     ]);
@@ -100,7 +100,7 @@ export class Logins {
       tap,
     });
     const providerAccess = { settings: launch?.oauth || {}, http, onSecret: (secret: string) => redactor.add(secret) };
-    return logout(this.store, record, providerAccess).finally(() => http.close());
+    return revokeLogin(this.store, record, providerAccess).finally(() => http.close());
   }
 
   /** Copies OpenCode's unexpired access tokens to the configured servers with the same URLs. */

@@ -1,5 +1,5 @@
 import { machineId } from "../auth/account.js";
-import type { Interaction } from "../auth/interaction.js";
+import type { LoginInteraction } from "../auth/interaction.js";
 import { login } from "../auth/login.js";
 import { LoginStore } from "../auth/store.js";
 import { asHostError, HostError } from "../base/errors.js";
@@ -8,7 +8,7 @@ import type { Launch, RemoteLaunch } from "../connect/launch.js";
 import { type AccessOptions, accountOf, httpClientFor } from "./credentials.js";
 import { type LoginReport, reportOf } from "./report.js";
 
-export interface LogInOptions extends Interaction {
+export interface LogInOptions extends LoginInteraction {
   /** Use the device flow in place of a redirect. */
   device?: boolean;
   signal?: AbortSignal;

@@ -28,7 +28,7 @@ export function probeChallenge(launch: RemoteLaunch, access: Access, signal?: Ab
 }
 
 /** The server's answer to the opening request of whichever era it speaks, with the login if there is one. */
-export function probeGreeting(launch: RemoteLaunch, access: HttpAccess, signal?: AbortSignal): Promise<Response> {
+export function probeHandshake(launch: RemoteLaunch, access: HttpAccess, signal?: AbortSignal): Promise<Response> {
   return probe(
     launch,
     access,

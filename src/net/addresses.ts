@@ -1,6 +1,6 @@
 import { BlockList, isIP } from "node:net";
 
-export type Reach = "loopback" | "private" | "public";
+export type AddressScope = "loopback" | "private" | "public";
 
 const LOOPBACK = ["127.0.0.0/8", "0.0.0.0/8", "::1/128", "::/128"];
 const PRIVATE = [
@@ -9,7 +9,7 @@ const PRIVATE = [
 ];
 
 /** For a URL's hostname or a resolved address. A name other than localhost is public until it is resolved. */
-export function reachOf(host: string): Reach {
+export function addressScopeOf(host: string): AddressScope {
   const bare = bareHost(host);
   if (bare === "localhost" || bare.endsWith(".localhost")) return "loopback";
   if (!isIP(bare)) return "public";
@@ -17,7 +17,7 @@ export function reachOf(host: string): Reach {
 }
 
 /** A server's metadata may send us no further inward than the server itself is. */
-export function maySteer(server: Reach, target: Reach): boolean {
+export function mayReferTo(server: AddressScope, target: AddressScope): boolean {
   const depth = { public: 0, private: 1, loopback: 2 };
   return depth[target] <= depth[server];
 }

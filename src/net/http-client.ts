@@ -5,7 +5,7 @@ import { fetch, type RequestInit as UndiciInit } from "undici";
 import { HostError } from "../base/errors.js";
 import type { Env } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
-import { maySteer, type Reach, reachOf } from "./addresses.js";
+import { type AddressScope, addressScopeOf, mayReferTo } from "./addresses.js";
 import { networkFailure } from "./failures.js";
 import { Routes, steeringRefused } from "./routes.js";
 import type { TlsSettings } from "./tls.js";
@@ -38,7 +38,7 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 export class HttpClient {
   private readonly routes: Routes;
   private readonly server: URL;
-  private serverReach: Promise<Reach> | undefined;
+  private serverReach: Promise<AddressScope> | undefined;
 
   constructor(private readonly options: HttpOptions) {
     this.routes = new Routes(options.env, options.tls ?? {});
@@ -70,12 +70,12 @@ export class HttpClient {
     });
 
   /** Throws if a server's metadata may not send us to this URL. Otherwise gives how far inward its addresses may be. */
-  async assertMayVisit(target: URL): Promise<Reach> {
+  async assertMayVisit(target: URL): Promise<AddressScope> {
     const known = [this.options.url, ...(this.options.configuredUrls ?? [])];
     if (known.some((url) => URL.canParse(url) && new URL(url).origin === target.origin)) return "loopback";
     this.serverReach ??= resolveReach(this.server.hostname);
     const reach = await this.serverReach;
-    if (!maySteer(reach, reachOf(target.hostname))) throw steeringRefused(target.host);
+    if (!mayReferTo(reach, addressScopeOf(target.hostname))) throw steeringRefused(target.host);
     return reach;
   }
 
@@ -86,7 +86,7 @@ export class HttpClient {
   private async follow(
     first: URL,
     init: FetchInit,
-    permit: (target: URL, redirect?: number) => Promise<Reach>,
+    permit: (target: URL, redirect?: number) => Promise<AddressScope>,
   ): Promise<Response> {
     let [url, status]: [URL, number | undefined] = [first, undefined];
     for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
@@ -103,7 +103,11 @@ export class HttpClient {
     });
   }
 
-  private async sendPatiently(url: URL, { middleware = [], ...init }: FetchInit, deepest: Reach): Promise<Response> {
+  private async sendPatiently(
+    url: URL,
+    { middleware = [], ...init }: FetchInit,
+    deepest: AddressScope,
+  ): Promise<Response> {
     const send = middleware.reduceRight<Fetch>(
       (next, wrap) => wrap(next),
       (_url, changed = {}) => this.send(url, changed, deepest),
@@ -123,7 +127,7 @@ export class HttpClient {
     }
   }
 
-  private async send(url: URL, init: RequestInit, deepest: Reach): Promise<Response> {
+  private async send(url: URL, init: RequestInit, deepest: AddressScope): Promise<Response> {
     const dispatcher = this.routes.dispatcherFor(url, deepest);
     try {
       const headers = [...new Headers(init.headers)];
@@ -156,9 +160,9 @@ export function retryAfterMs(header: string | null, now: number): number | undef
 }
 
 /** The outermost of a host's addresses. A name that only the proxy can resolve counts as public. */
-async function resolveReach(host: string): Promise<Reach> {
-  if (reachOf(host) !== "public") return reachOf(host);
-  const reaches = (await lookup(host, { all: true }).catch(() => [])).map(({ address }) => reachOf(address));
+async function resolveReach(host: string): Promise<AddressScope> {
+  if (addressScopeOf(host) !== "public") return addressScopeOf(host);
+  const reaches = (await lookup(host, { all: true }).catch(() => [])).map(({ address }) => addressScopeOf(address));
   if (reaches.length === 0 || reaches.includes("public")) return "public";
   return reaches.includes("private") ? "private" : "loopback";
 }

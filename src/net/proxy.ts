@@ -1,13 +1,13 @@
 import { isIP } from "node:net";
 import type { Env } from "../base/places.js";
-import { bareHost, isWithin, reachOf } from "./addresses.js";
+import { addressScopeOf, bareHost, isWithin } from "./addresses.js";
 
 /** The proxy that the usual variables name for this URL. Loopback always goes direct. */
 export function proxyFor(url: URL, env: Env): string | undefined {
   const variable = (name: string) => env[name.toLowerCase()] || env[name];
   const proxy =
     (url.protocol === "https:" && variable("HTTPS_PROXY")) || variable("HTTP_PROXY") || variable("ALL_PROXY");
-  if (!proxy || reachOf(url.hostname) === "loopback") return undefined;
+  if (!proxy || addressScopeOf(url.hostname) === "loopback") return undefined;
   const exemptions = (variable("NO_PROXY") ?? "").toLowerCase().split(/[\s,]+/);
   if (exemptions.some((exemption) => isExempt(url, exemption))) return undefined;
   return proxy.includes("://") ? proxy : `http://${proxy}`;

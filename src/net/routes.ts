@@ -4,7 +4,7 @@ import type { SecureContext } from "node:tls";
 import { Agent, type Dispatcher, Pool, ProxyAgent } from "undici";
 import { HostError } from "../base/errors.js";
 import type { Env } from "../base/places.js";
-import { maySteer, type Reach, reachOf } from "./addresses.js";
+import { type AddressScope, addressScopeOf, mayReferTo } from "./addresses.js";
 import { proxyFor } from "./proxy.js";
 import { secureContext, type TlsSettings } from "./tls.js";
 
@@ -33,7 +33,7 @@ export class Routes {
   }
 
   /** `deepest` is checked on the addresses that are really connected to, so DNS cannot change its answer in between. */
-  dispatcherFor(url: URL, deepest: Reach): Dispatcher {
+  dispatcherFor(url: URL, deepest: AddressScope): Dispatcher {
     const proxy = proxyFor(url, this.env);
     const key = `${url.protocol}${proxy}${deepest}`;
     const dispatcher = this.dispatchers.get(key) ?? this.create(url, proxy, deepest);
@@ -46,7 +46,7 @@ export class Routes {
     this.dispatchers.clear();
   }
 
-  private create(url: URL, proxy: string | undefined, deepest: Reach): Dispatcher {
+  private create(url: URL, proxy: string | undefined, deepest: AddressScope): Dispatcher {
     if (url.protocol === "https:") this.context ??= secureContext(this.tls, this.env);
     const secure = { secureContext: this.context };
     const options = { ...NO_TIMEOUTS, connect: { ...secure, lookup: guardedLookup(deepest) } };
@@ -80,11 +80,11 @@ export function steeringRefused(host: string): HostError {
   );
 }
 
-function guardedLookup(deepest: Reach): LookupFunction {
+function guardedLookup(deepest: AddressScope): LookupFunction {
   return (host, options, done) =>
     lookup(host, options, (error, found, family) => {
       const addresses = error ? [] : typeof found === "string" ? [found] : found.map(({ address }) => address);
-      const isAllowed = addresses.every((address) => maySteer(deepest, reachOf(address)));
+      const isAllowed = addresses.every((address) => mayReferTo(deepest, addressScopeOf(address)));
       done(isAllowed ? error : steeringRefused(host), found, family);
     });
 }

@@ -1,6 +1,6 @@
 import { HostError } from "../base/errors.js";
 import { isAdministrators, type Layer, type Origin, type ServerList, type ServerMatch } from "../config/model.js";
-import { mayMatch, surelyMatches, type Target } from "./server-match.js";
+import { mayMatch, type ServerIdentity, surelyMatches } from "./server-match.js";
 
 export const ASK_ADMINISTRATOR = "Only your administrator can allow it.";
 
@@ -23,7 +23,11 @@ export function serverListsOf(layers: Layer[]): ServerLists {
 }
 
 /** Why the target must not be started or contacted, if so. `subject` begins the message. */
-export function blockOf({ allow, deny, broken }: ServerLists, target: Target, subject: string): HostError | undefined {
+export function blockOf(
+  { allow, deny, broken }: ServerLists,
+  target: ServerIdentity,
+  subject: string,
+): HostError | undefined {
   const blocked = (why: string, { file, line }: Pick<Origin, "file" | "line">) =>
     new HostError("blocked", `${subject} is blocked by your administrator: ${why} at ${file}:${line}.`, {
       hint: ASK_ADMINISTRATOR,
@@ -36,6 +40,6 @@ export function blockOf({ allow, deny, broken }: ServerLists, target: Target, su
 }
 
 /** The matches whose `permission` holds for the target's tools. */
-export function matchesWithRules({ allow }: ServerLists, target: Target): ServerMatch[] {
+export function matchesWithRules({ allow }: ServerLists, target: ServerIdentity): ServerMatch[] {
   return allow.flatMap(({ matches }) => matches).filter((match) => match.rules.length > 0 && mayMatch(match, target));
 }

@@ -3,12 +3,12 @@ import { matchesWildcard } from "../base/wildcard.js";
 import type { Disk } from "./disk.js";
 import type { Candidate, Outcome } from "./evaluate.js";
 import { namesPath, namesSurroundings } from "./names.js";
-import { type Anchors, type Contents, type File, filesOf, pathGlob } from "./path-globs.js";
+import { type BaseFolders, type Contents, type File, filesOf, pathGlob } from "./path-globs.js";
 import { plainGlob, spellingsOf } from "./spellings.js";
 import { Text, textGlob } from "./text-globs.js";
 import type { ArgumentValues, Value } from "./values.js";
 
-export interface Call extends Anchors {
+export interface Call extends BaseFolders {
   disk: Disk;
   /** The tool acts on all that a folder holds. */
   moves: boolean;

@@ -17,7 +17,7 @@ const PLAIN_PATH = /^(?!.*(?:\/\/|(?:^|\/)\.\.?(?:\/|$)))[\w./@+-]*\w$/;
 const HOME_VARIABLE = /^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\]|$)/i;
 
 /** Where a path ends once its links are followed. */
-export interface Target {
+export interface RealPath {
   real: string;
   /** Undefined where nothing exists yet. */
   stats?: Stats;
@@ -26,15 +26,15 @@ export interface Target {
 }
 
 /** One file that a value may mean. `written` is its path before links are followed. */
-export interface Reading extends Target {
+export interface Reading extends RealPath {
   written: string;
 }
 
 /** The disk as one call sees it. No name is looked up twice, so an instance must not outlive its call. */
 export class Disk {
   private readonly texts = new Map<string, Reading[]>();
-  private readonly steps = new Map<string, Target[]>();
-  private readonly folders = new Map<string, Target[]>();
+  private readonly steps = new Map<string, RealPath[]>();
+  private readonly folders = new Map<string, RealPath[]>();
   private readonly forms = new Map<string, Map<string, string[]>>();
   private readonly walks = new Map<string, string[] | undefined>();
   private entries = 0;
@@ -82,7 +82,7 @@ export class Disk {
   }
 
   /** Follows links, also where the end of the path does not exist yet. */
-  follow(path: string, links = 0): Target[] {
+  follow(path: string, links = 0): RealPath[] {
     const root = rootOf(path);
     const cut = Math.max(path.lastIndexOf(sep), root.length - 1);
     const folder = path.slice(0, cut + 1);
@@ -138,7 +138,7 @@ export class Disk {
     return spellings;
   }
 
-  private walk(from: Target[], path: string, links: number): Target[] {
+  private walk(from: RealPath[], path: string, links: number): RealPath[] {
     let targets = from;
     for (const name of path.split(SEPARATOR)) {
       if (name === "" || name === ".") continue;
@@ -151,7 +151,7 @@ export class Disk {
     return targets;
   }
 
-  private step({ real: parent, stats }: Target, name: string, links: number): Target[] {
+  private step({ real: parent, stats }: RealPath, name: string, links: number): RealPath[] {
     const isRoot = !stats && parent === rootOf(parent);
     const path = name === ".." ? dirname(parent) : childOf(parent, name);
     if (name !== ".." && !isRoot && !stats?.isDirectory()) return [{ real: path }];
@@ -165,7 +165,7 @@ export class Disk {
     return targets;
   }
 
-  private lookUp(path: string, links: number): Target[] {
+  private lookUp(path: string, links: number): RealPath[] {
     try {
       const stats = lstatSync(path, { throwIfNoEntry: false });
       if (!stats) return [{ real: path }, ...this.equivalents(path).flatMap((other) => this.follow(other, links))];
@@ -218,7 +218,7 @@ function childOf(folder: string, name: string): string {
   return folder.endsWith(sep) ? folder + name : folder + sep + name;
 }
 
-function uncertain(target: Target): Target {
+function uncertain(target: RealPath): RealPath {
   return { ...target, isUncertain: true };
 }
 

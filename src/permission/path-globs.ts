@@ -17,7 +17,7 @@ export interface File {
   exists: boolean;
 }
 
-export interface Anchors {
+export interface BaseFolders {
   /** Relative patterns start here. */
   project: string;
   home: string;
@@ -29,7 +29,7 @@ export type Contents = () => string[] | undefined;
 export type PathGlob = (file: File, contents: Contents | undefined) => Outcome;
 
 /** Every file that the text may mean, with undefined for one that cannot be told. */
-export function filesOf(text: string, disk: Disk, { project }: Anchors): (File | undefined)[] {
+export function filesOf(text: string, disk: Disk, { project }: BaseFolders): (File | undefined)[] {
   const isUnreadable = text.length > LONGEST_PATH || text.includes("\0") || LINE_BREAK.test(text);
   const readings = isUnreadable || /^(?!file:)[a-z][\w+.-]+:\/\//i.test(text) ? [] : disk.readings(text);
   if (readings.length === 0) return [undefined];
@@ -45,7 +45,7 @@ export function filesOf(text: string, disk: Disk, { project }: Anchors): (File |
 }
 
 /** A near match is `unknown`: enough for a rule that tightens, never for one that allows. */
-export function pathGlob(glob: string, disk: Disk, { project, home }: Anchors): PathGlob {
+export function pathGlob(glob: string, disk: Disk, { project, home }: BaseFolders): PathGlob {
   const { base, glob: rest } = picomatch.scan(glob, { unescape: true });
   const start = resolve(project, expandHome(base, home));
   const starts = disk.follow(start).map(({ real }) => real);

@@ -4,10 +4,10 @@ import { matchesWildcard } from "../base/wildcard.js";
 import type { ServerMatch, UrlPattern } from "../config/model.js";
 
 /** What a server's entry resolves to. */
-export type Target = { url: string } | { command: string[]; cwd: string };
+export type ServerIdentity = { url: string } | { command: string[]; cwd: string };
 
 /** For admitting a server: the match holds however the target is read. */
-export function surelyMatches({ url, command }: ServerMatch, target: Target): boolean {
+export function surelyMatches({ url, command }: ServerMatch, target: ServerIdentity): boolean {
   if ("url" in target) return url !== undefined && surelyMatchesUrl(url, new URL(target.url));
   // A star must not reach out of the folder that stands before it.
   const climbs = (word: string) => /(^|[/\\])\.\.([/\\]|$)/.test(word);
@@ -21,7 +21,7 @@ export function surelyMatches({ url, command }: ServerMatch, target: Target): bo
 }
 
 /** For denying a server, or one of its tools: the match holds on some reading of the target. */
-export function mayMatch({ url, command }: ServerMatch, target: Target): boolean {
+export function mayMatch({ url, command }: ServerMatch, target: ServerIdentity): boolean {
   if ("url" in target) return url !== undefined && mayMatchUrl(url, new URL(target.url));
   return (
     command?.length === target.command.length &&

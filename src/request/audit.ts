@@ -24,13 +24,13 @@ export async function auditOutcome(
 ): Promise<JsonObject> {
   const path = auditPath(services.snapshot);
   if (path === undefined) return next(request);
-  const { trail } = request;
+  const { history } = request;
   const descriptor = openLog(path);
   const time = new Date();
   const id = randomUUID();
   const write = (outcome: string, durationMs?: number) => {
-    if (!trail.decision) return;
-    const { name, verdict } = trail.decision;
+    if (!history.decision) return;
+    const { name, verdict } = history.decision;
     const line = {
       version: AUDIT_VERSION,
       time,
@@ -45,8 +45,8 @@ export async function auditOutcome(
     const bytes = Buffer.from(`${JSON.stringify(line)}\n`);
     if (writeSync(descriptor, bytes) < bytes.length) throw new Error("the disk is full");
   };
-  trail.recordAttempt = async () => {
-    trail.recordAttempt = undefined;
+  history.recordAttempt = async () => {
+    history.recordAttempt = undefined;
     try {
       write("started");
       await promisify(fdatasync)(descriptor);
@@ -73,7 +73,7 @@ export async function auditOutcome(
 }
 
 export const auditAttempt: Step = async (request, next) => {
-  await request.trail.recordAttempt?.();
+  await request.history.recordAttempt?.();
   return next(request);
 };
 

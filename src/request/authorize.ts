@@ -11,24 +11,24 @@ import { callableTool } from "./resolve.js";
 const MAY_HAVE_RUN = "It had already been sent, and was cancelled. Check whether it took effect.";
 
 export const authorize: Step = async (request, next, services) => {
-  const { trail, target } = request;
+  const { history, target } = request;
   const controller = new AbortController();
   const { signal } = controller;
   let withdrawal: HostError | undefined;
   let isPermitted = false;
   const judgeAgain = async () => {
     const verdict = await judge(request, services);
-    const isOpenEnded = !trail.isSent || request.method === "resources/subscribe";
+    const isOpenEnded = !history.isSent || request.method === "resources/subscribe";
     if (isPermitted && isOpenEnded && needsConsent(request, verdict, services))
       throw new HostError("denied", `${target.name} now needs consent (${services.verdicts.explain(verdict)}).`, {
         hint: "Make the request again.",
       });
   };
   const stopWatching = services.onReload(() => {
-    trail.judging = judgeAgain().catch((error: unknown) => {
+    history.judging = judgeAgain().catch((error: unknown) => {
       // An entry that is broken for the moment takes nothing back.
       if (!isWithdrawal(error)) return;
-      withdrawal ??= trail.isSent ? error.with({ hint: MAY_HAVE_RUN }) : error;
+      withdrawal ??= history.isSent ? error.with({ hint: MAY_HAVE_RUN }) : error;
       end();
     });
   });
@@ -50,7 +50,7 @@ export const authorize: Step = async (request, next, services) => {
       relay: relay && link ? notingRoots(relay, link, () => permit({ ...request, signal }, services)) : relay,
     };
     const result = await next({ ...request, interaction, signal });
-    await trail.judging;
+    await history.judging;
     if (withdrawal) throw withdrawal;
     if (request.method !== "resources/subscribe") end();
     return result;
@@ -62,21 +62,21 @@ export const authorize: Step = async (request, next, services) => {
 
 /** Resolves once the current rules allow the request, or the caller has consented. */
 async function permit(request: RoutedRequest, services: Services): Promise<void> {
-  const { target, trail } = request;
+  const { target, history } = request;
   const { snapshot } = services;
   const verdict = await judge(request, services);
   if (needsConsent(request, verdict, services)) {
     await askConsent(request, verdict, attemptOf(request, services), services);
-    trail.consentedTo = stringifyExact(request.sent);
+    history.consentedTo = stringifyExact(request.sent);
     // The rules, the lock file, or the files that the arguments name may have changed while the user was thinking.
     await services.applyEdits();
-    if (target.kind === "tool") await callableTool(target.name, trail, services);
+    if (target.kind === "tool") await callableTool(target.name, history, services);
     await judge(request, services);
   } else if (snapshot !== services.snapshot) await permit(request, services);
 }
 
 /** Throws when the request is denied, or its server may no longer be used. */
-async function judge({ target, sent, caller, trail }: RoutedRequest, services: Services): Promise<Verdict> {
+async function judge({ target, sent, caller, history }: RoutedRequest, services: Services): Promise<Verdict> {
   const { snapshot, verdicts, servers, offerings } = services;
   const options = { isDelegated: caller.kind !== "person" };
   const isCustom = target.kind === "tool" && target.tool.custom !== undefined;
@@ -90,13 +90,13 @@ async function judge({ target, sent, caller, trail }: RoutedRequest, services: S
       target.kind === "resource" ? await verdicts.forRead(target.server, target.uri, options) : { action: "allow" };
     verdict = (own.action !== "deny" && (await offerings.closure(target.server))) || own;
   }
-  trail.decision = { name: target.name, verdict };
+  history.decision = { name: target.name, verdict };
   if (verdict.action === "deny") throw verdicts.refusal(target.name, verdict);
   return verdict;
 }
 
 function needsConsent(request: RoutedRequest, verdict: Verdict, services: Services): boolean {
-  if (verdict.action !== "ask" || request.trail.consentedTo === stringifyExact(request.sent)) return false;
+  if (verdict.action !== "ask" || request.history.consentedTo === stringifyExact(request.sent)) return false;
   return !hasStandingConsent(verdict, attemptOf(request, services), services.snapshot);
 }
 

@@ -6,7 +6,7 @@ import { describeRule } from "../config/rules.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { ConfigView } from "../routing/config-view.js";
 import { nobodyToAsk } from "../routing/refusal.js";
-import type { Current } from "../routing/tools.js";
+import type { ReloadedParts } from "../routing/tools.js";
 import type { Approvable } from "../trust/approvals.js";
 import type { FromCaller } from "./request.js";
 
@@ -35,7 +35,7 @@ export async function askConsent(
   { caller, interaction: { ask }, signal }: FromCaller,
   verdict: Verdict,
   { id, arguments: args, identity }: Attempt,
-  current: Current,
+  current: ReloadedParts,
 ): Promise<void> {
   if (!ask) throw nobodyToAsk(id, verdict, current.snapshot, caller.kind === "person");
   const answer = await unlessAborted(ask({ id, arguments: args, reason: current.verdicts.explain(verdict) }), signal);

@@ -17,5 +17,5 @@ export function pipeline(services: Services, steps = STEPS): (request: HostReque
     (request) => send(request, services),
   );
   return (request) =>
-    auditOutcome({ ...request, trail: {} }, (tracked) => resolve(tracked, routed, services), services);
+    auditOutcome({ ...request, history: {} }, (tracked) => resolve(tracked, routed, services), services);
 }

@@ -4,12 +4,12 @@ import type { ArgumentWords } from "../catalog/argument-words.js";
 import type { RequestControls } from "../connect/operation.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { HostTool } from "../routing/catalog.js";
-import type { Offered, Offerings } from "../routing/offerings.js";
+import type { Offering, Offerings } from "../routing/offerings.js";
 import type { Prompts } from "../routing/prompts.js";
 import type { Resources } from "../routing/resources.js";
 import type { Servers } from "../routing/servers.js";
 import type { Subscriptions } from "../routing/subscriptions.js";
-import type { Current, Tools } from "../routing/tools.js";
+import type { ReloadedParts, Tools } from "../routing/tools.js";
 
 export interface Caller {
   /**
@@ -46,7 +46,7 @@ export interface Interaction extends Pick<RequestControls, "elicit" | "relay" | 
 export type CompletionReference = { type: "ref/prompt"; name: string } | { type: "ref/resource"; uri: string };
 
 /** What can be asked, with ids and addresses as the caller knows them. */
-export type Asked =
+export type MethodAndParams =
   | {
       method: "tools/call";
       params: { name: string; arguments: JsonObject };
@@ -77,10 +77,10 @@ export interface FromCaller {
 }
 
 /** Everything that belongs to one caller travels here, never on a connection that others share. */
-export type HostRequest = Asked & FromCaller;
+export type HostRequest = MethodAndParams & FromCaller;
 
 /** What has become of a request so far. It outlasts a second attempt. */
-export interface Trail {
+export interface RequestHistory {
   /** The last verdict, with the name that it was reached for. */
   decision?: { name: string; verdict: Verdict };
   /** What the caller has consented to. */
@@ -92,20 +92,20 @@ export interface Trail {
   isSent?: boolean;
 }
 
-export type TrackedRequest = HostRequest & { trail: Trail };
+export type TrackedRequest = HostRequest & { history: RequestHistory };
 
 /** `name` is for messages and the audit log. */
 export type Target = { name: string; server: string } & (
   | { kind: "tool"; tool: HostTool }
   | { kind: "resource"; uri: string }
-  | { kind: "prompt"; prompt: Offered }
+  | { kind: "prompt"; prompt: Offering }
 );
 
 /** `sent` is the parameters as the server will get them. */
 export type RoutedRequest = TrackedRequest & { target: Target; sent: JsonObject & { arguments?: JsonObject } };
 
 /** What the steps use of the host. */
-export interface Services extends Current {
+export interface Services extends ReloadedParts {
   readonly servers: Servers;
   readonly tools: Tools;
   readonly offerings: Offerings;

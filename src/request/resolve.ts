@@ -5,7 +5,7 @@ import { unlessAborted } from "../base/waiting.js";
 import { couldBegin } from "../catalog/ids.js";
 import { RPC_CODES } from "../protocol/revisions.js";
 import type { HostTool } from "../routing/catalog.js";
-import type { Next, RoutedRequest, Services, TrackedRequest, Trail } from "./request.js";
+import type { Next, RequestHistory, RoutedRequest, Services, TrackedRequest } from "./request.js";
 
 type Route = Pick<RoutedRequest, "target" | "sent">;
 
@@ -21,8 +21,8 @@ export async function resolve(request: TrackedRequest, next: Next, services: Ser
     // Nothing was carried out, and the tool may have changed since it was listed.
     const { rpcCode, server = "" } = error.details;
     if (rpcCode === RPC_CODES.headerMismatch) services.servers.linkOf(server)?.expireTools();
-    else if (error.code !== "invalid_arguments" || request.trail.isSent) throw error;
-    request.trail.isSent = false;
+    else if (error.code !== "invalid_arguments" || request.history.isSent) throw error;
+    request.history.isSent = false;
     return attempt(false);
   }
 }
@@ -30,7 +30,7 @@ export async function resolve(request: TrackedRequest, next: Next, services: Ser
 /** The tool, unless it is hidden. */
 export async function callableTool(
   id: string,
-  trail: Trail,
+  history: RequestHistory,
   services: Services,
   allowExpired?: boolean,
 ): Promise<HostTool> {
@@ -39,12 +39,12 @@ export async function callableTool(
   const early = snapshot.policy.verdict({ id });
   const owners = early.action === "deny" ? servers.entries().filter((entry) => couldBegin(entry.name, id)) : [];
   if (owners.some((entry) => !snapshot.isPending(entry))) {
-    trail.decision = { name: id, verdict: early };
+    history.decision = { name: id, verdict: early };
     throw services.verdicts.refusal(id, early);
   }
 
   const tool = await tools.find(id, { allowExpired });
-  trail.decision = { name: tool.id, verdict: tool.verdict };
+  history.decision = { name: tool.id, verdict: tool.verdict };
   if (tool.verdict.action === "deny") throw services.verdicts.refusal(id, tool.verdict);
   if (!tool.hold) return tool;
   throw new HostError(
@@ -65,7 +65,7 @@ async function routeOf(
   const { prompts, resources } = services;
   switch (request.method) {
     case "tools/call": {
-      const tool = await callableTool(request.params.name, request.trail, services, allowExpired);
+      const tool = await callableTool(request.params.name, request.history, services, allowExpired);
       const sent = { name: tool.name, arguments: request.params.arguments };
       return { target: { kind: "tool", name: tool.id, server: tool.server, tool }, sent };
     }

@@ -29,7 +29,7 @@ export async function send(request: RoutedRequest, services: Services): Promise<
     const controls = { ...interaction, caller: caller.id, signal, meta, timeouts };
     return exchange(request, connection, controls, services).catch((error: unknown) => {
       isUnderWay = false;
-      if (error instanceof HostError && REFUSED.includes(error.code)) request.trail.isSent = false;
+      if (error instanceof HostError && REFUSED.includes(error.code)) request.history.isSent = false;
       throw error;
     });
   });
@@ -42,10 +42,10 @@ export async function send(request: RoutedRequest, services: Services): Promise<
 }
 
 /** A server's start or a login may have taken long enough for the rules to change. */
-async function clearance({ trail, signal }: RoutedRequest): Promise<void> {
-  await trail.judging;
+async function clearance({ history, signal }: RoutedRequest): Promise<void> {
+  await history.judging;
   if (signal?.aborted) throw cancelled();
-  trail.isSent = true;
+  history.isSent = true;
 }
 
 async function exchange(

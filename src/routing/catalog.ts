@@ -11,7 +11,7 @@ import type { ServerTools } from "../pool/tool-cache.js";
 import type { ConfigView } from "./config-view.js";
 import type { Verdicts } from "./verdicts.js";
 
-export interface Listed {
+export interface ListedServer {
   entry: ServerEntry;
   link: ServerLink;
   list: ServerTools;
@@ -38,7 +38,7 @@ export class Catalog {
   private readonly byId: Map<string, HostTool>;
 
   constructor(
-    private readonly sources: Listed[],
+    private readonly sources: ListedServer[],
     private readonly customs: CustomTool[],
     snapshot: ConfigView,
     verdicts: Verdicts,
@@ -72,7 +72,7 @@ export class Catalog {
     this.byId = new Map(this.tools.map((tool) => [tool.id, tool]));
   }
 
-  isBuiltFrom(sources: Listed[], customs: CustomTool[]): boolean {
+  isBuiltFrom(sources: ListedServer[], customs: CustomTool[]): boolean {
     return (
       customs.length === this.customs.length &&
       customs.every((custom, at) => custom === this.customs[at]) &&

@@ -5,12 +5,12 @@ import { stampOf } from "../base/files.js";
 import { within } from "../base/waiting.js";
 import type { ToolSearch } from "../catalog/search.js";
 import type { ListKind } from "../connect/connection.js";
-import { type HostTool, isVisible, type Listed } from "./catalog.js";
+import { type HostTool, isVisible, type ListedServer } from "./catalog.js";
 import type { CustomTools } from "./custom-files.js";
 import type { Offerings } from "./offerings.js";
 import type { Servers } from "./servers.js";
 import type { ServerState } from "./status.js";
-import type { Current, Tools } from "./tools.js";
+import type { ReloadedParts, Tools } from "./tools.js";
 
 const TICK_MS = 250;
 const ENTRY_RETRY_MS = 2000;
@@ -23,7 +23,7 @@ const EDIT = "(edit)";
 interface Tracked {
   state?: ServerState;
   /** Its last tools. They stay listed while it is down, so that a call is told what is wrong. */
-  listed?: Extract<ServerState, Listed>;
+  listed?: Extract<ServerState, ListedServer>;
   refreshing?: Promise<void>;
   isStale?: boolean;
   /** Its link was open after the last try. One that a call has opened since shows that the server is back. */
@@ -36,7 +36,7 @@ function atMost(ms: number, work: Promise<unknown>): Promise<unknown> {
 }
 
 /** What it uses of the host. */
-interface LiveSource extends Current {
+interface LiveSource extends ReloadedParts {
   readonly servers: Servers;
   readonly tools: Tools;
   readonly offerings: Offerings;

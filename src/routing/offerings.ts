@@ -9,7 +9,7 @@ import { RPC_CODES } from "../protocol/revisions.js";
 import { isVisible } from "./catalog.js";
 import type { Servers } from "./servers.js";
 import { type Unavailable, unavailable } from "./status.js";
-import type { Current, Tools } from "./tools.js";
+import type { ReloadedParts, Tools } from "./tools.js";
 
 const KINDS = {
   resources: { method: "resources/list", key: "uri", capability: "resources" },
@@ -20,7 +20,7 @@ const KINDS = {
 export type OfferingKind = keyof typeof KINDS;
 
 /** A resource, template or prompt. */
-export interface Offered {
+export interface Offering {
   server: string;
   /** Its address or name at its server. */
   key: string;
@@ -29,8 +29,8 @@ export interface Offered {
   definition: JsonObject;
 }
 
-export interface Gathered {
-  items: Offered[];
+export interface OfferingList {
+  items: Offering[];
   unavailable: Unavailable[];
   /** How many servers were asked. */
   asked: number;
@@ -59,7 +59,7 @@ export class Offerings {
   patienceMs: number | undefined;
 
   constructor(
-    private readonly source: Current,
+    private readonly source: ReloadedParts,
     private readonly servers: Servers,
     private readonly tools: Tools,
   ) {}
@@ -68,10 +68,10 @@ export class Offerings {
     this.current.get(server)?.clear();
   }
 
-  readonly gather = async (kind: OfferingKind, servers?: string[]): Promise<Gathered> => {
+  readonly gather = async (kind: OfferingKind, servers?: string[]): Promise<OfferingList> => {
     const entries = (servers ?? (await this.defaultServers())).map((name) => this.source.snapshot.entry(name));
     const lists = await Promise.all(
-      entries.map(async (entry): Promise<Offered[] | Unavailable> => {
+      entries.map(async (entry): Promise<Offering[] | Unavailable> => {
         const { name: server } = entry;
         try {
           const listing = this.assertOpen(server).then(() =>

@@ -3,10 +3,10 @@ import { isObject, type JsonObject } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
 import { assignIds, couldBegin, plainId, sanitize } from "../catalog/ids.js";
 import { textBlock } from "../protocol/results.js";
-import type { Gathered, Offered, Offerings } from "./offerings.js";
+import type { Offering, OfferingList, Offerings } from "./offerings.js";
 import type { Servers } from "./servers.js";
 
-export function promptArguments({ definition }: Offered): { name: string; isRequired: boolean }[] {
+export function promptArguments({ definition }: Offering): { name: string; isRequired: boolean }[] {
   const declared = Array.isArray(definition.arguments) ? definition.arguments.filter(isObject) : [];
   return declared.map(({ name, required }) => ({ name: String(name), isRequired: required === true }));
 }
@@ -16,12 +16,12 @@ export function promptTexts(args: JsonObject): Record<string, string> {
   return Object.fromEntries(Object.entries(args).map(([name, value]) => [name, textBlock(value).text]));
 }
 
-export function promptSignature(prompt: Offered): string {
+export function promptSignature(prompt: Offering): string {
   const names = promptArguments(prompt).map(({ name, isRequired }) => (isRequired ? name : `${name}?`));
   return `${prompt.id}(${names.join(", ")})`;
 }
 
-export function checkPromptArguments(prompt: Offered, args: Record<string, string>): void {
+export function checkPromptArguments(prompt: Offering, args: Record<string, string>): void {
   const declared = promptArguments(prompt);
   const unused = declared.filter(({ name }) => !Object.hasOwn(args, name));
   const slips = Object.keys(args).flatMap((key) => {
@@ -45,14 +45,14 @@ export class Prompts {
     private readonly offerings: Offerings,
   ) {}
 
-  async list(servers?: string[]): Promise<Gathered> {
+  async list(servers?: string[]): Promise<OfferingList> {
     const gathered = await this.offerings.gather("prompts", servers);
     const named = gathered.items.map((item) => ({ ...item, name: item.key, plainId: plainId(item.server, item.key) }));
     return { ...gathered, items: assignIds(named) };
   }
 
   /** OpenCode's spelling, `server:prompt`, is understood too. */
-  async find(word: string): Promise<Offered> {
+  async find(word: string): Promise<Offering> {
     const id = sanitize(word);
     const servers = this.servers.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
     const { items, unavailable } = await this.list(servers);

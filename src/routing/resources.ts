@@ -1,10 +1,10 @@
 import { HostError } from "../base/errors.js";
 import { fingerprint } from "../base/json.js";
 import { shellWord } from "../base/words.js";
-import type { Gathered, Offered, Offerings } from "./offerings.js";
-import type { Current } from "./tools.js";
+import type { Offering, OfferingList, Offerings } from "./offerings.js";
+import type { ReloadedParts } from "./tools.js";
 
-export interface Located {
+export interface ResourceLocation {
   server: string;
   /** As its server knows it. */
   uri: string;
@@ -13,7 +13,7 @@ export interface Located {
 const MOST_LINKS = 10_000;
 
 /** The spelling that names a resource's server too. It is also what `read` rules match. */
-export function qualified({ server, uri }: Located): string {
+export function qualified({ server, uri }: ResourceLocation): string {
   return `mcp:${server}:${uri}`;
 }
 
@@ -23,23 +23,23 @@ export class Resources {
   private readonly links = new Map<string, string>();
 
   constructor(
-    private readonly source: Current,
+    private readonly source: ReloadedParts,
     private readonly offerings: Offerings,
   ) {}
 
-  async list(kind: "resources" | "resourceTemplates", servers?: string[]): Promise<Gathered> {
+  async list(kind: "resources" | "resourceTemplates", servers?: string[]): Promise<OfferingList> {
     const gathered = await this.offerings.gather(kind, servers);
     const items = gathered.items.filter(
       ({ server, key }) => this.source.verdicts.forRead(server, key).action !== "deny",
     );
     const uses = new Map<string, number>();
     for (const { key } of items) uses.set(key, (uses.get(key) ?? 0) + 1);
-    const named = (item: Offered) =>
+    const named = (item: Offering) =>
       uses.get(item.key) === 1 ? item : { ...item, id: qualified({ server: item.server, uri: item.key }) };
     return { ...gathered, items: items.map(named) };
   }
 
-  noteLink({ server, uri }: Located, client: string): void {
+  noteLink({ server, uri }: ResourceLocation, client: string): void {
     // A link may hold its data, and is then far too long to keep.
     const key = fingerprint([client, uri], 32);
     this.links.delete(key);
@@ -51,7 +51,7 @@ export class Resources {
   }
 
   /** Finds the one server to ask. An address is never tried on several, since it may itself be private. */
-  async locate(uri: string, client: string): Promise<Located> {
+  async locate(uri: string, client: string): Promise<ResourceLocation> {
     const [named] = this.source.snapshot.config.servers
       .filter(({ name }) => uri.startsWith(`mcp:${name}:`))
       .sort((a, b) => b.name.length - a.name.length);

@@ -1,6 +1,6 @@
 import type { ErrorCode, HostError } from "../base/errors.js";
 import type { ServerEntry } from "../config/model.js";
-import type { Listed } from "./catalog.js";
+import type { ListedServer } from "./catalog.js";
 
 export type Unavailability =
   "blocked" | "disabled" | "failed" | "needs_auth" | "needs_client_registration" | "pending_approval";
@@ -12,7 +12,7 @@ export interface Unavailable {
 }
 
 /** One bad server is data, never an exception. */
-export type ServerState = ({ status: "connected" } & Listed) | Unavailable;
+export type ServerState = ({ status: "connected" } & ListedServer) | Unavailable;
 
 const STATUS_BY_CODE: Partial<Record<ErrorCode, Unavailability>> = {
   blocked: "blocked",

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessAborted } from "../base/waiting.js";
 import type { Connection } from "../connect/connection.js";
-import { type Located, qualified } from "./resources.js";
+import { qualified, type ResourceLocation } from "./resources.js";
 import type { Servers } from "./servers.js";
 
 const RESUBSCRIBE_MS = 2000;
@@ -27,7 +27,7 @@ export class Subscriptions {
   constructor(private readonly servers: Servers) {}
 
   /** The subscription lasts until `signal` aborts. */
-  async add(located: Located, onUpdate: Listener, signal: AbortSignal): Promise<void> {
+  async add(located: ResourceLocation, onUpdate: Listener, signal: AbortSignal): Promise<void> {
     const key = qualified(located);
     const followed = this.followed.get(key) ?? this.follow(located);
     const listener = () => onUpdate();
@@ -45,7 +45,7 @@ export class Subscriptions {
     });
   }
 
-  private follow({ server, uri }: Located): Followed {
+  private follow({ server, uri }: ResourceLocation): Followed {
     const listeners = new Set<Listener>();
     const stop = new AbortController();
     const notify = () => {

@@ -10,7 +10,7 @@ import type { ServerState, Unavailable } from "./status.js";
 import type { Verdicts } from "./verdicts.js";
 
 /** What changes when the host reloads. */
-export interface Current {
+export interface ReloadedParts {
   readonly snapshot: ConfigView;
   readonly verdicts: Verdicts;
   readonly customFiles: CustomFiles;
@@ -28,7 +28,7 @@ export class Tools {
   private readonly catalogs = new WeakMap<ConfigView, Map<string, Catalog>>();
 
   constructor(
-    private readonly current: Current,
+    private readonly current: ReloadedParts,
     private readonly servers: Servers,
     private readonly options: ToolsOptions,
   ) {}

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { maySteer, reachOf } from "../../src/net/addresses.js";
+import { addressScopeOf, mayReferTo } from "../../src/net/addresses.js";
 import { networkFailure } from "../../src/net/failures.js";
 import { HttpClient, retryAfterMs } from "../../src/net/http-client.js";
 import { proxyFor } from "../../src/net/proxy.js";
@@ -24,12 +24,12 @@ test.each([
   ],
   ["public", ["example.test", "localhost.example.test", "172.32.0.1", "203.0.113.9", "[2001:db8::1]"]],
 ])("%s hosts, however they are spelt", (reach, hosts) => {
-  expect(hosts.map((host) => reachOf(new URL(`http://${host}`).hostname))).toEqual(hosts.map(() => reach));
+  expect(hosts.map((host) => addressScopeOf(new URL(`http://${host}`).hostname))).toEqual(hosts.map(() => reach));
 });
 
 test("metadata may not steer further inward than its server is", () => {
   const reaches = ["public", "private", "loopback"];
-  const allowed = reaches.map((server) => reaches.filter((target) => maySteer(server, target)));
+  const allowed = reaches.map((server) => reaches.filter((target) => mayReferTo(server, target)));
   expect(allowed).toEqual([["public"], ["public", "private"], reaches]);
 });
 

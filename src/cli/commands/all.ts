@@ -1,4 +1,4 @@
-import type { CommandSpec, OptionSpec } from "../definitions/spec.js";
+import type { CommandSpec, OptionSpec } from "../command.js";
 import { addCommand } from "./add/definition.js";
 import { authCommand } from "./auth/definition.js";
 import { callCommand } from "./call/definition.js";

@@ -1,4 +1,4 @@
-import type { OptionSpec } from "../definitions/spec.js";
+import type { OptionSpec } from "../command.js";
 
 export const URL_OPTION: OptionSpec = { flags: "--url <url>", about: "Use a server that is in no config" };
 export const ARGS_OPTION: OptionSpec = {

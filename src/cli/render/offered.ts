@@ -1,4 +1,4 @@
-import type { Gathered, Offered } from "../../routing/offerings.js";
+import type { Offering, OfferingList } from "../../routing/offerings.js";
 import type { Context } from "../context.js";
 import { EXIT_CODES } from "../exit-codes.js";
 import { cyan, dim } from "./printer.js";
@@ -6,8 +6,8 @@ import { cyan, dim } from "./printer.js";
 /** Prints lists of resources or prompts, and gives the exit code: 0 unless no server answered. */
 export function printOffered(
   context: Context,
-  lists: Record<string, Gathered>,
-  headOf: (item: Offered) => string,
+  lists: Record<string, OfferingList>,
+  headOf: (item: Offering) => string,
 ): number {
   const { out } = context;
   const all = Object.values(lists);
@@ -15,7 +15,7 @@ export function printOffered(
   const failures = [...new Map(all.flatMap((list) => list.unavailable).map((state) => [state.entry, state])).values()];
   context.status.stop();
   if (context.flags.json) {
-    const report = ({ id, server, definition }: Offered) => ({ ...definition, id, server });
+    const report = ({ id, server, definition }: Offering) => ({ ...definition, id, server });
     context.printJson({
       ...Object.fromEntries(Object.entries(lists).map(([name, list]) => [name, list.items.map(report)])),
       unavailable: failures.map(({ entry, status, error }) => ({ name: entry.name, status, error })),

@@ -3,11 +3,11 @@ import type { Env } from "../../base/places.js";
 import { shorten } from "../../base/words.js";
 import type { Redactor } from "../../output/redact.js";
 import { visibleLine, visibleText, withoutWorkflowCommands } from "../../output/visible.js";
-import type { Sink } from "../io.js";
+import type { OutputStream } from "../io.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 type Styled = { style: Style; text: string };
-export type Part = string | Styled;
+export type TextPart = string | Styled;
 
 export const bold = (text: string): Styled => ({ style: "bold", text });
 export const dim = (text: string): Styled => ({ style: "dim", text });
@@ -16,12 +16,12 @@ export const green = (text: string): Styled => ({ style: "green", text });
 export const yellow = (text: string): Styled => ({ style: "yellow", text });
 export const cyan = (text: string): Styled => ({ style: "cyan", text });
 
-/** Prints for people. All text is masked and has its controls made visible; only a `Part`'s style becomes colour. */
+/** Prints for people. All text is masked and has its controls made visible; only a `TextPart`'s style becomes colour. */
 export class Printer {
   private readonly chalk: ChalkInstance;
 
   constructor(
-    readonly sink: Sink,
+    readonly sink: OutputStream,
     private readonly env: Env,
     private readonly redactor: Redactor,
     private readonly status: StatusLine,
@@ -34,7 +34,7 @@ export class Printer {
     return new Printer(this.sink, this.env, redactor, this.status);
   }
 
-  line(...parts: Part[]): void {
+  line(...parts: TextPart[]): void {
     const show = (text: string) => visibleLine(this.redactor.text(text));
     this.write(
       parts.map((part) => (typeof part === "string" ? show(part) : this.chalk[part.style](show(part.text)))).join(""),
@@ -97,7 +97,7 @@ export class StatusLine {
   private pauses = 0;
 
   constructor(
-    private readonly sink: Sink,
+    private readonly sink: OutputStream,
     private readonly redactor: Redactor,
   ) {}
 

@@ -4,9 +4,9 @@ import type { Host } from "../../host/host.js";
 import { isVisible } from "../../routing/catalog.js";
 import type { ServerState, Unavailable } from "../../routing/status.js";
 import { printCause } from "./error.js";
-import { bold, dim, green, type Part, type Printer, red, yellow } from "./printer.js";
+import { bold, dim, green, type Printer, red, type TextPart, yellow } from "./printer.js";
 
-const ICONS: Record<ServerState["status"], Part> = {
+const ICONS: Record<ServerState["status"], TextPart> = {
   connected: green("✓"),
   blocked: red("⊘"),
   disabled: dim("○"),

@@ -3,37 +3,37 @@ import { shortPath } from "../../base/places.js";
 import { maskedFields } from "../../config/display.js";
 import type { Copy } from "../../edit/copies.js";
 import { putEntry } from "../../edit/entries.js";
-import { editFile, type Plan, previewEdit, type Target } from "../../edit/file.js";
+import { type EditPlan, type EditTarget, editFile, previewEdit } from "../../edit/file.js";
 import type { Context } from "../context.js";
 import { printDiff } from "../render/diff.js";
 import { fieldsForReview, ReviewRedactor } from "../render/for-review.js";
 import { bold, dim } from "../render/printer.js";
 
 /** One server's entry in one file, before and after. */
-export interface Change {
-  target: Target;
+export interface EntryChange {
+  target: EditTarget;
   name: string;
   before?: unknown;
   after?: JsonObject;
   /** It is copied from a project's file, so agreeing to it may approve it. */
   isProjects?: boolean;
-  plan: Plan;
+  plan: EditPlan;
 }
 
-export function copying({ entry: { name, origin }, target, fields, existing }: Copy, force = false): Change {
-  const plan: Plan = (file) => putEntry(file, name, fields, force);
+export function copying({ entry: { name, origin }, target, fields, existing }: Copy, force = false): EntryChange {
+  const plan: EditPlan = (file) => putEntry(file, name, fields, force);
   return { target, name, before: existing, after: fields, isProjects: origin.scope === "project", plan };
 }
 
 /** Shows the changes, asks on a terminal, and makes them in order. False if they were only shown. */
 export async function makeChanges(
   context: Context,
-  changes: Change[],
+  changes: EntryChange[],
   { dryRun, yes }: { dryRun?: boolean; yes?: boolean },
 ): Promise<boolean> {
   const files = [...new Set(changes.map(({ target }) => target.file))].flatMap((file) => {
     const own = changes.filter(({ target }) => target.file === file);
-    const plan: Plan = (current) => own.flatMap((change) => change.plan(current));
+    const plan: EditPlan = (current) => own.flatMap((change) => change.plan(current));
     return own[0] ? { target: own[0].target, own, plan } : [];
   });
   // Every file is tried first, so that one that cannot be edited stops them all.
@@ -66,7 +66,7 @@ export async function makeChanges(
   return true;
 }
 
-export function changeReport({ target, name, before, after }: Change) {
+export function changeReport({ target, name, before, after }: EntryChange) {
   const action = after ? (before ? "replace" : "add") : "remove";
   return { file: target.file, name, action, entry: after && maskedFields(after) };
 }

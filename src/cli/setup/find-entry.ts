@@ -4,13 +4,13 @@ import { assertUsable, describeProblem } from "../../config/load.js";
 import type { Config, EntryLayer, Layer } from "../../config/model.js";
 import type { Context } from "../context.js";
 
-export interface Mention {
+export interface EntryLocation {
   layer: Layer;
   entry: EntryLayer;
 }
 
 /** Each file's say about a server, lowest priority first. */
-export function mentionsOf(name: string, config: Config, { places }: Context): Mention[] {
+export function entryLocations(name: string, config: Config, { places }: Context): EntryLocation[] {
   const all = config.layers.flatMap((layer) => layer.entries.map((entry) => ({ layer, entry })));
   // A file that cannot be read may be the one that counts.
   assertUsable(config, places);

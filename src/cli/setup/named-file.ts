@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { HostError } from "../../base/errors.js";
 import { loadConfig } from "../../config/load.js";
 import { type Config, emptyLayer, type Layer } from "../../config/model.js";
-import type { Target } from "../../edit/file.js";
+import type { EditTarget } from "../../edit/file.js";
 import type { Context } from "../context.js";
 
 /** The config that an edit starts from. The file of `--config` need not exist yet. */
@@ -22,7 +22,7 @@ export function namedTarget(
   { places, flags }: Context,
   layers: Layer[],
   scope: string | undefined,
-): Target | undefined {
+): EditTarget | undefined {
   if (flags.config === undefined) return undefined;
   if (scope !== undefined) throw new HostError("usage", "--config names the file to edit, so --scope cannot.");
   const file = resolve(places.cwd, flags.config);

@@ -2,8 +2,8 @@ import { HostError } from "../../../base/errors.js";
 import { storedLogin } from "../../../login/log-in.js";
 import { isUsable } from "../../../login/report.js";
 import { hostFor, openLogins, pickLogin } from "../../chosen-server.js";
+import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { dim, green } from "../../render/printer.js";
 import { type LoginFlags, runLogin } from "../../run-login.js";
 

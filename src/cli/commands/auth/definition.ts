@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../definitions/spec.js";
+import type { CommandSpec } from "../../command.js";
 import { URL_OPTION } from "../options.js";
 
 export const authCommand: CommandSpec = {

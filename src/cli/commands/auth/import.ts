@@ -3,7 +3,7 @@ import { shortPath } from "../../../base/places.js";
 import { shellWord } from "../../../base/words.js";
 import { assertUsable } from "../../../config/load.js";
 import { openLogins } from "../../chosen-server.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { dim, green, yellow } from "../../render/printer.js";
 
 export const authImport: Handler<object> = async (context) => {

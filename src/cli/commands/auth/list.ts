@@ -1,6 +1,6 @@
 import { describeProblem } from "../../../config/load.js";
 import { openLogins } from "../../chosen-server.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { loginStatus } from "../../render/login.js";
 import { bold, dim } from "../../render/printer.js";
 

@@ -1,6 +1,6 @@
 import { HostError } from "../../../base/errors.js";
 import { sanitize } from "../../../catalog/ids.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { directServer } from "../../direct-server.js";
 import { fromCommand } from "../../interaction.js";
 import { openHost } from "../../open-host.js";

@@ -5,7 +5,7 @@ import { loadConfig } from "../../../config/load.js";
 import { presets } from "../../../edit/presets.js";
 import { SCOPES } from "../../../edit/targets.js";
 import { Snapshot, type SnapshotOptions } from "../../../host/snapshot.js";
-import type { CommandSpec, OptionSpec, Program } from "../../definitions/spec.js";
+import type { CommandSpec, OptionSpec, Program } from "../../command.js";
 import { type SeenTool, seenTools } from "../../setup/seen-tools.js";
 
 /** The words before the one being typed. */

@@ -1,6 +1,6 @@
 import { HostError } from "../../../base/errors.js";
 import { hasHiddenCharacters } from "../../../output/visible.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { candidatesFor } from "./candidates.js";
 import { BASH, FISH, ZSH } from "./shell-scripts.js";
 

@@ -1,6 +1,6 @@
 import { count, figure } from "../../../base/words.js";
 import { type Cost, costOf, ENCODING } from "../../../check/cost.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { EXIT_CODES } from "../../exit-codes.js";
 import { explainNothingConfigured } from "../../nothing-configured.js";
 import { openHost } from "../../open-host.js";

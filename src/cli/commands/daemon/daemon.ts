@@ -2,14 +2,14 @@ import { buildId } from "../../../base/version.js";
 import { daemonStatus, startDaemon, stopDaemon } from "../../../daemon/control.js";
 import { runDaemon } from "../../../daemon/server.js";
 import { Snapshot } from "../../../host/snapshot.js";
+import type { Handler } from "../../command.js";
 import { type Context, wholeNumber } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { EXIT_CODES } from "../../exit-codes.js";
 import { type ForwardedCommand, type FromDaemon, forward, type ToDaemon } from "../../forward.js";
 import { openHost } from "../../open-host.js";
 import { dim, green } from "../../render/printer.js";
 import { describeUnavailable } from "../../render/state.js";
-import { serveForwarded } from "./run-for-client.js";
+import { runForClient } from "./run-for-client.js";
 
 const IDLE_SECONDS = 1800;
 /** Node's timers overflow past this. */
@@ -59,21 +59,21 @@ export const run: Handler<{ idle?: string }> = async (context, _, { idle }, prog
     idleSeconds: idleSeconds(idle),
     signal: io.signal,
     onListening,
-    serve: (command, wire, shared) => serveForwarded(command, wire, shared, program),
+    serve: (command, channel, shared) => runForClient(command, channel, shared, program),
   });
   context.onClose(() => running);
   await running;
 };
 
 async function report(context: Context, heading: string): Promise<void> {
-  const greeting = await daemonStatus(context.places);
+  const info = await daemonStatus(context.places);
   const { out, places, flags } = context;
-  if (!greeting) {
+  if (!info) {
     if (flags.json) context.printJson({ running: false });
     else out.line(dim("○"), " No daemon is running for this project. To start one, run: mcp daemon start");
     return;
   }
-  const { build, pid, idleSeconds, servers } = greeting;
+  const { build, pid, idleSeconds, servers } = info;
   if (build !== buildId())
     context.warn("It is of another version, so commands pass it by. To replace it, run: mcp daemon start");
   if (flags.json) return context.printJson({ running: true, pid, project: places.project, idleSeconds, servers });

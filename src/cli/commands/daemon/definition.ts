@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../definitions/spec.js";
+import type { CommandSpec } from "../../command.js";
 
 const code = () => import("./daemon.js");
 const idle = { flags: "--idle <seconds>", about: "Exit after this long without a command (default 1800)" };

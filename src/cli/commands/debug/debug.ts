@@ -1,10 +1,10 @@
 import type { LocalLaunch, RemoteLaunch } from "../../../connect/launch.js";
 import { debugLocal, localFacts } from "../../../diagnose/local.js";
-import { debugRemote, type Greeting, type LoginFacts } from "../../../diagnose/remote.js";
+import { debugRemote, type HandshakeOutcome, type LoginFacts } from "../../../diagnose/remote.js";
 import type { DebugOptions } from "../../../diagnose/session.js";
-import type { Step } from "../../../diagnose/steps.js";
+import type { DebugStep } from "../../../diagnose/steps.js";
 import { hostFor } from "../../chosen-server.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { loginStatus } from "../../render/login.js";
 import { bold, dim, green, type Printer, red, yellow } from "../../render/printer.js";
 
@@ -57,7 +57,7 @@ function printLogin(out: Out, login: LoginFacts | undefined): void {
   out?.line("Testing connection...");
 }
 
-function printGreeting(out: Out, greeting: Greeting): void {
+function printGreeting(out: Out, greeting: HandshakeOutcome): void {
   if ("status" in greeting) out?.line(`HTTP response: ${greeting.status} ${greeting.statusText}`.trim());
   if (greeting.ok) out?.line(green("✓"), " Server responded successfully");
   else if ("failure" in greeting) out?.line(red("✗"), " ", greeting.failure);
@@ -91,7 +91,7 @@ async function local(out: Out, launch: LocalLaunch, options: DebugOptions) {
   return { ...facts, ...report };
 }
 
-function printStep(out: Out, { name, verdict, ms, message, hint }: Step): void {
+function printStep(out: Out, { name, verdict, ms, message, hint }: DebugStep): void {
   const [first, ...rest] = message.split("\n");
   out?.line(ICONS[verdict], " ", bold(name), `: ${first}`, dim(ms === undefined ? "" : `  ${ms} ms`));
   const more = [...rest, hint ?? ""].join("\n").trim();

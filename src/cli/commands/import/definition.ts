@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../definitions/spec.js";
+import type { CommandSpec } from "../../command.js";
 import { DRY_RUN_OPTION, scopeOption, YES_OPTION } from "../options.js";
 
 export const importCommand: CommandSpec = {

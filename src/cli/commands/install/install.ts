@@ -7,13 +7,13 @@ import { loadConfig } from "../../../config/load.js";
 import { referencesIn } from "../../../config/placeholders.js";
 import { type Copy, planCopies } from "../../../edit/copies.js";
 import { alreadyExists, entryPaths } from "../../../edit/entries.js";
-import { type Plan, previewEdit } from "../../../edit/file.js";
+import { type EditPlan, previewEdit } from "../../../edit/file.js";
 import { GATEWAY_NAME, type Installation, installationFor } from "../../../edit/gateway-entry.js";
 import { scopeNamed } from "../../../edit/targets.js";
+import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { green } from "../../render/printer.js";
-import { type Change, changeReport, copying, makeChanges } from "../../setup/changes.js";
+import { changeReport, copying, type EntryChange, makeChanges } from "../../setup/changes.js";
 
 interface Flags {
   scope?: string;
@@ -90,7 +90,7 @@ async function registration(
   host: Installation,
   variables: string[],
   flags: Flags,
-): Promise<Change[]> {
+): Promise<EntryChange[]> {
   const { agent, from } = context.flags;
   const command = [
     process.execPath,
@@ -100,7 +100,7 @@ async function registration(
     ...(agent === undefined ? [] : ["--agent", agent]),
     ...(from === undefined ? [] : ["--from", from]),
   ];
-  const change: Change = {
+  const change: EntryChange = {
     target: host.target,
     name: GATEWAY_NAME,
     plan: (file) => [host.register(file, command, variables)],
@@ -117,12 +117,12 @@ async function registration(
   return [change];
 }
 
-function removals({ entry: { name }, sources }: Copy): Change[] {
+function removals({ entry: { name }, sources }: Copy): EntryChange[] {
   return sources.flatMap((layer) =>
     layer.entries
       .filter((entry) => entry.name === name)
       .map(({ path = [], fields }) => {
-        const plan: Plan = (file) =>
+        const plan: EditPlan = (file) =>
           (layer.host ? [path.map(String)] : entryPaths(file, name)).map((path) => ({ path }));
         return { target: { file: layer.file }, name, before: fields, plan };
       }),

@@ -1,7 +1,7 @@
 import { cancelled } from "../../../base/errors.js";
 import { describeProblem } from "../../../config/load.js";
 import type { ServerState } from "../../../routing/status.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { openHost } from "../../open-host.js";
 import { bold } from "../../render/printer.js";
 import { printState, stateReport } from "../../render/state.js";

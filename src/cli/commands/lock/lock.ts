@@ -2,11 +2,11 @@ import { cancelled, HostError } from "../../../base/errors.js";
 import { shortPath } from "../../../base/places.js";
 import { count } from "../../../base/words.js";
 import { type LockedServers, lockPathOf, readLock } from "../../../catalog/lock-file.js";
-import { type Change, changesBetween, describeChanges } from "../../../check/changes.js";
-import { departed, liveRecord, lockPaths, updateLock } from "../../../check/locks.js";
+import { changesBetween, describeChanges, type ToolChange } from "../../../check/changes.js";
+import { liveRecord, lockPaths, removedServers, updateLock } from "../../../check/locks.js";
 import type { Snapshot } from "../../../host/snapshot.js";
 import type { ServerState } from "../../../routing/status.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { EXIT_CODES } from "../../exit-codes.js";
 import { openHost } from "../../open-host.js";
 import { printChangeLines } from "../../render/diff.js";
@@ -18,7 +18,7 @@ interface Outcome {
   file: string;
   result: "added" | "changed" | "unchanged" | "removed";
   tools?: number;
-  changes?: Change[];
+  changes?: ToolChange[];
 }
 
 export const lock: Handler<object> = async (context, names) => {
@@ -91,7 +91,7 @@ function record(
       changes,
     });
   }
-  for (const name of isPruning ? departed(file, servers, snapshot) : []) {
+  for (const name of isPruning ? removedServers(file, servers, snapshot) : []) {
     servers.delete(name);
     outcomes.push({ name, file, result: "removed" });
   }

@@ -3,8 +3,8 @@ import { didYouMean } from "../../../base/suggest.js";
 import { shellWord } from "../../../base/words.js";
 import type { KnownLogin, Logins } from "../../../login/known-logins.js";
 import { openLogins, pickLogin } from "../../chosen-server.js";
+import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { directName } from "../../direct-server.js";
 import { green } from "../../render/printer.js";
 

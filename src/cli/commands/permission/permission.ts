@@ -6,7 +6,7 @@ import type { Launch } from "../../../connect/launch.js";
 import { ruleWarnings } from "../../../permission/lint.js";
 import { identityOf, standingConsent } from "../../../request/consent.js";
 import { toolById } from "../../../routing/tool-by-id.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { openHost } from "../../open-host.js";
 import { readArguments } from "../../pairs.js";
 import { green, red, yellow } from "../../render/printer.js";

@@ -1,7 +1,7 @@
 import { isObject } from "../../../base/json.js";
 import { outputSaver } from "../../../output/saved.js";
 import { promptSignature, promptTexts } from "../../../routing/prompts.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { fromCommand } from "../../interaction.js";
 import { openHost } from "../../open-host.js";
 import { readArguments } from "../../pairs.js";

@@ -7,14 +7,14 @@ import { entryPaths } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
 import { scopeNamed, targetOfLayer } from "../../../edit/targets.js";
 import { Approvals } from "../../../trust/approvals.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { bold, green } from "../../render/printer.js";
-import { type Mention, mentionsOf } from "../../setup/find-entry.js";
+import { type EntryLocation, entryLocations } from "../../setup/find-entry.js";
 
 export const remove: Handler<{ scope?: string; force?: boolean }> = async (context, [name = ""], flags) => {
   const { places } = context;
   const scope = scopeNamed(flags.scope);
-  const all = mentionsOf(name, await loadConfig(places, context.configOptions), context);
+  const all = entryLocations(name, await loadConfig(places, context.configOptions), context);
   const inScope = all.filter(({ layer }) => scope === undefined || layer.scope === scope);
   const chosen = inScope.findLast(({ entry }) => isDefining(entry)) ?? inScope.at(-1);
   if (!chosen) {
@@ -32,7 +32,7 @@ export const remove: Handler<{ scope?: string; force?: boolean }> = async (conte
     });
   }
 
-  const erase = async ({ layer, entry }: Mention) => {
+  const erase = async ({ layer, entry }: EntryLocation) => {
     const target = targetOfLayer(layer, places);
     if (!target) return;
     await editFile(target, (current) =>

@@ -1,7 +1,7 @@
 import { HostError } from "../../../base/errors.js";
 import { outputSaver } from "../../../output/saved.js";
 import { qualified } from "../../../routing/resources.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { fromCommand } from "../../interaction.js";
 import { openHost } from "../../open-host.js";
 import { readArguments } from "../../pairs.js";

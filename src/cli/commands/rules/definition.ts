@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../definitions/spec.js";
+import type { CommandSpec } from "../../command.js";
 
 export const rulesCommand: CommandSpec = {
   usage: "rules",

@@ -7,7 +7,7 @@ import { definitionOf, type ServerEntry } from "../../../config/model.js";
 import { writeSection } from "../../../edit/marked-section.js";
 import { visibleLine } from "../../../output/visible.js";
 import { isVisible } from "../../../routing/catalog.js";
-import type { Handler } from "../../definitions/spec.js";
+import type { Handler } from "../../command.js";
 import { explainNothingConfigured } from "../../nothing-configured.js";
 import { openHost } from "../../open-host.js";
 import { green } from "../../render/printer.js";

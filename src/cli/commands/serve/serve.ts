@@ -5,8 +5,8 @@ import { describeFailure } from "../../../gateway/failures.js";
 import { Gateway } from "../../../gateway/gateway.js";
 import { isStartedByOwnEntry, selfGuard } from "../../../gateway/self-guard.js";
 import { serveOnStreams } from "../../../gateway/stdio.js";
+import type { Handler } from "../../command.js";
 import { type Context, wholeNumber } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { openHost } from "../../open-host.js";
 
 interface Flags {

@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../definitions/spec.js";
+import type { CommandSpec } from "../../command.js";
 import { scopeOption } from "../options.js";
 
 const SCOPE = scopeOption("Put the switch in this scope: local, project or user");

@@ -5,10 +5,10 @@ import { isDefining } from "../../../config/model.js";
 import { switchEntry } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
 import { scopeNamed, targetOfLayer, targetOfScope } from "../../../edit/targets.js";
+import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { bold, green } from "../../render/printer.js";
-import { mentionsOf } from "../../setup/find-entry.js";
+import { entryLocations } from "../../setup/find-entry.js";
 import { namedTarget } from "../../setup/named-file.js";
 
 type Flags = { scope?: string };
@@ -21,7 +21,7 @@ async function turn(context: Context, name: string, enabled: boolean, flags: Fla
   const { places } = context;
   const scope = scopeNamed(flags.scope);
   const config = await loadConfig(places, context.configOptions);
-  const mentions = mentionsOf(name, config, context).filter(({ layer }) => !scope || layer.scope === scope);
+  const mentions = entryLocations(name, config, context).filter(({ layer }) => !scope || layer.scope === scope);
   const current = config.servers.find((entry) => entry.name === name);
   // An off switch is undone where it was set, which may be beneath the entry's definition.
   const offAt = enabled && current?.enabled === false ? current.originOf(["enabled"]).file : undefined;

@@ -2,8 +2,8 @@ import { HostError } from "../../../base/errors.js";
 import { Snapshot } from "../../../host/snapshot.js";
 import { type Approvable, Approvals } from "../../../trust/approvals.js";
 import { serverItem } from "../../../trust/items.js";
+import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import type { Handler } from "../../definitions/spec.js";
 import { green } from "../../render/printer.js";
 import { printReview } from "../../review.js";
 

@@ -1,5 +1,5 @@
-import type { Context, DaemonServices } from "../context.js";
-import type { Io } from "../io.js";
+import type { Context, DaemonServices } from "./context.js";
+import type { Io } from "./io.js";
 
 /** Returns the exit code, or nothing for 0. Each command declares the type of its own flags. */
 export type Handler<Flags = never> = (

@@ -3,7 +3,7 @@ import { parseJson } from "../base/json.js";
 import { lineSplitter } from "../base/lines.js";
 
 /** The daemon speaks first, so a client never hands a command to one that is hung or of another build. */
-export interface Greeting {
+export interface DaemonInfo {
   build: string;
   pid: number;
   idleSeconds: number;
@@ -11,7 +11,7 @@ export interface Greeting {
 }
 
 /** One JSON value a line, in both directions. */
-export class Wire<Incoming, Outgoing> {
+export class JsonSocket<Incoming, Outgoing> {
   private readonly arrived: Incoming[] = [];
   private wake: (() => void) | undefined;
   private isClosed = false;

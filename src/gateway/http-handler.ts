@@ -17,7 +17,7 @@ import { readInbound } from "./inbound.js";
 const LAST_ANSWERS_MS = 1000;
 
 /** Streamable HTTP for both eras at one address. */
-export class HttpEndpoint {
+export class HttpHandler {
   private readonly sessions: HttpSessions;
   private readonly modern: ReturnType<typeof createMcpHandler>;
   private readonly replies = new WeakMap<Request, ModernReply>();

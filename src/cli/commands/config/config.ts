@@ -1,11 +1,11 @@
-import { count } from "../../base/words.js";
-import { maskedFields, targetOf } from "../../config/display.js";
-import { describePlace, describeProblem, loadConfig } from "../../config/load.js";
-import { allRules, describeRule, mergeRules } from "../../config/rules.js";
-import { defaultAgentProblem } from "../../permission/policy.js";
-import type { Handler } from "../definitions/spec.js";
-import { explainNothingConfigured } from "../nothing-configured.js";
-import { bold, dim, red, yellow } from "../render/printer.js";
+import { count } from "../../../base/words.js";
+import { maskedFields, targetOf } from "../../../config/display.js";
+import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
+import { allRules, describeRule, mergeRules } from "../../../config/rules.js";
+import { defaultAgentProblem } from "../../../permission/policy.js";
+import type { Handler } from "../../command.js";
+import { explainNothingConfigured } from "../../nothing-configured.js";
+import { bold, dim, red, yellow } from "../../render/printer.js";
 
 export const config: Handler<object> = async (context) => {
   const { out, places } = context;

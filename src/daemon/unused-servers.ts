@@ -14,7 +14,7 @@ interface User {
  * Stops the servers that nobody could reach any more: their entry was edited, disabled or unapproved, or the shell
  * whose variables they hold has long been quiet. No answer depends on this, since each command reads its own config.
  */
-export class Keeper {
+export class UnusedServerSweeper {
   private users: User[] = [];
 
   constructor(
