@@ -10,6 +10,7 @@ import type { OAuthSettings } from "../config/oauth-schema.js";
 import type { Definition, LocalDefinition, RemoteDefinition, Timeouts } from "../config/schema.js";
 import { urlMistake } from "../config/validate.js";
 import type { TlsSettings } from "../net/tls.js";
+import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { inheritedEnvironment, isInherited } from "./environment.js";
 import { besideConfig, maybeSecret, resolveDefinition } from "./resolve.js";
@@ -51,6 +52,8 @@ export interface RemoteLaunch extends CommonLaunch {
   /** False when it is switched off, or an Authorization header is configured. */
   oauth: OAuthSettings | false;
   tls: TlsSettings;
+  /** The administrator's lists, which a redirect must pass too. */
+  serverLists?: ServerLists;
   /** Proxy, CA and path variables. */
   env: Record<string, string>;
 }

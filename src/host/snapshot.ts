@@ -111,6 +111,7 @@ export class Snapshot implements ConfigView {
       launch.type === "remote" ? launch : { command: [launch.program, ...launch.args], cwd: launch.cwd };
     const block = blockOf(this.serverLists, target, `The server "${entry.name}"`);
     if (block) throw block;
+    if (launch.type === "remote") launch.serverLists = this.serverLists;
     this.matches.set(
       entry.name,
       new Set([...(this.matches.get(entry.name) ?? []), ...matchesWithRules(this.serverLists, target)]),

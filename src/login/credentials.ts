@@ -8,6 +8,7 @@ import { serverWords } from "../connect/http/server-words.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { HttpClient } from "../net/http-client.js";
 import type { Redactor } from "../output/redact.js";
+import { assertMayRedirect } from "../permission/admission.js";
 
 export interface AccessOptions {
   places: Places;
@@ -23,12 +24,13 @@ export function httpAccess(launch: RemoteLaunch, options: AccessOptions): HttpAc
 }
 
 export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): HttpClient {
-  const { url, env, tls, oauth, timeouts } = launch;
+  const { url, env, tls, oauth, timeouts, serverLists } = launch;
   const configuredUrls = oauth
     ? [oauth.authServerMetadataUrl, oauth.issuer, oauth.identityProvider?.issuer].filter((url) => url !== undefined)
     : [];
   const patienceMs = Math.min(timeouts.startup, timeouts.idle);
-  return new HttpClient({ url, env, tls, configuredUrls, patienceMs, tap });
+  const checkRedirect = serverLists && ((target: URL) => assertMayRedirect(serverLists, url, target));
+  return new HttpClient({ url, env, tls, configuredUrls, checkRedirect, patienceMs, tap });
 }
 
 export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, redactor }: AccessOptions): Account {

@@ -25,6 +25,8 @@ export interface HttpOptions {
   tls?: TlsSettings;
   /** URLs that the user configured, which metadata may therefore point to wherever they are. */
   configuredUrls?: string[];
+  /** Throws if the server must not redirect to this URL of its own origin. */
+  checkRedirect?: (target: URL) => void;
   /** The longest total wait for Retry-After. */
   patienceMs: number;
   tap?: Tap;
@@ -49,7 +51,10 @@ export class HttpClient {
   readonly fetchServer: Fetch = (url, init = {}) =>
     this.follow(new URL(url), init, async (target, status) => {
       const keepsMethod = status === undefined || status >= 307 || (init.method ?? "GET") === "GET";
-      if (target.origin === this.server.origin && keepsMethod) return "loopback";
+      if (target.origin === this.server.origin && keepsMethod) {
+        if (status !== undefined) this.options.checkRedirect?.(target);
+        return "loopback";
+      }
       const why = keepsMethod
         ? "is another origin, so the entry's headers would leak"
         : `would turn the request into a GET (HTTP ${status})`;

@@ -43,3 +43,19 @@ export function blockOf(
 export function matchesWithRules({ allow }: ServerLists, target: ServerIdentity): ServerMatch[] {
   return allow.flatMap(({ matches }) => matches).filter((match) => match.rules.length > 0 && mayMatch(match, target));
 }
+
+/** Calls are judged by the entry's URL, so a redirect must not lead to an address that has rules of its own. */
+export function assertMayRedirect(lists: ServerLists, from: string, to: URL): void {
+  const subject = `The redirect to ${to.origin}${to.pathname}`;
+  const block = blockOf(lists, { url: to.href }, subject);
+  if (block) throw block;
+  const known = matchesWithRules(lists, { url: from });
+  if (matchesWithRules(lists, { url: to.href }).every((match) => known.includes(match))) return;
+  throw new HostError(
+    "blocked",
+    `${subject} is blocked, because your administrator has other rules for that address.`,
+    {
+      hint: 'Put that address in the entry\'s "url".',
+    },
+  );
+}

@@ -5,7 +5,7 @@ import type { ServerEntry } from "../config/model.js";
 import { describeRule } from "../config/rules.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { ConfigView } from "../routing/config-view.js";
-import { nobodyToAsk } from "../routing/refusal.js";
+import { isManaged, nobodyToAsk } from "../routing/refusal.js";
 import type { ReloadedParts } from "../routing/tools.js";
 import type { Approvable } from "../trust/approvals.js";
 import type { FromCaller } from "./request.js";
@@ -27,7 +27,7 @@ export function standingConsent(id: string, { rule }: Verdict, identity: string)
 }
 
 export function hasStandingConsent(verdict: Verdict, { id, identity }: Attempt, { approvals }: ConfigView): boolean {
-  return approvals.has(standingConsent(id, verdict, identity));
+  return !isManaged(verdict) && approvals.has(standingConsent(id, verdict, identity));
 }
 
 /** Puts an `ask` to the caller, and throws `denied` unless the answer is yes. */
@@ -39,6 +39,7 @@ export async function askConsent(
 ): Promise<void> {
   if (!ask) throw nobodyToAsk(id, verdict, current.snapshot, caller.kind === "person");
   const answer = await unlessAborted(ask({ id, arguments: args, reason: current.verdicts.explain(verdict) }), signal);
-  if (answer === "always") await current.snapshot.approvals.approve([standingConsent(id, verdict, identity)]);
-  else if (answer !== "once") throw new HostError("denied", `The call to ${id} was rejected.`);
+  if (answer !== "once" && answer !== "always") throw new HostError("denied", `The call to ${id} was rejected.`);
+  if (answer === "always" && !isManaged(verdict))
+    await current.snapshot.approvals.approve([standingConsent(id, verdict, identity)]);
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { scriptedHandler } from "../../fixtures/servers/http.js";
+import { open } from "../library/open.js";
 import { connect } from "../support/rpc.js";
 import { BIN, ROOT, sandbox } from "../support/sandbox.js";
 import { listen, reference, scripted, tool } from "../support/servers.js";
@@ -58,6 +59,30 @@ describe.runIf(hasMountNamespace)("under a managed file", () => {
     expect((await library.done).stdout).toBe("blocked\n");
     expect(box.exists("started")).toBe(false);
     expect(remote.requests).toEqual([]);
+  });
+
+  test.each([
+    ["is denied", (url) => ({ denyServers: [{ url }] })],
+    ["has rules of its own", (url) => ({ allowServers: [{ url: "http://127.0.0.1:*" }, { url, permission: "deny" }] })],
+  ])("a redirect does not reach an address that %s", async (_, managed) => {
+    const remote = await listen((_request, response) => response.writeHead(307, { location: "/inner" }).end());
+    const box = managedSandbox(managed(`${remote.origin}/inner`));
+    expect((await box.json(["call", "count", "--url", remote.url])).json.error.code).toBe("blocked");
+    expect(new Set(remote.requests.map(({ url }) => url))).toEqual(new Set(["/mcp"]));
+  });
+
+  test("a stored always does not answer a managed ask", async () => {
+    const box = managedSandbox();
+    const permission = { s_write: "ask" };
+    box.userConfig({ mcp: { s: server }, permission });
+    const host = await open(box, { onPermission: () => "always" });
+    await host.call("s_write", {});
+    expect((await box.run(["call", "s_write"])).code).toBe(0);
+    box.managed({ permission });
+    expect(await box.run(["call", "s_write"])).toMatchObject({
+      code: 5,
+      stderr: expect.stringContaining("administrator"),
+    });
   });
 
   test("the daemon refuses a server that it holds, once that is denied", async () => {

@@ -5,6 +5,7 @@ import type { Rule } from "../../../config/model.js";
 import type { Launch } from "../../../connect/launch.js";
 import { ruleWarnings } from "../../../permission/lint.js";
 import { identityOf, standingConsent } from "../../../request/consent.js";
+import { isManaged } from "../../../routing/refusal.js";
 import { toolById } from "../../../routing/tool-by-id.js";
 import type { Handler } from "../../command.js";
 import { openHost } from "../../open-host.js";
@@ -40,7 +41,10 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
   const verdict = hasArguments ? await verdicts.forCall(tool, entry, given, launch) : verdicts.forTool(tool, entry);
   const { rule } = verdict;
   const isAnswered =
-    verdict.action === "ask" && entry && snapshot.approvals.has(standingConsent(id, verdict, identityOf(entry)));
+    verdict.action === "ask" &&
+    !isManaged(verdict) &&
+    entry &&
+    snapshot.approvals.has(standingConsent(id, verdict, identityOf(entry)));
   const action = isAnswered ? "allow" : verdict.action;
   const answer = isAnswered ? ', which you answered with "always"' : "";
 
