@@ -127,7 +127,7 @@ export class Host
     return this.applying;
   }
 
-  /** As after an edit, whether or not there was one. If it throws, the last good config stays. */
+  /** As after an edit, whether or not there was one. It applies what is sound, and throws for a broken file. */
   async reloadNow(): Promise<void> {
     await this.applying;
     await this.watch.reload();

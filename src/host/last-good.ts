@@ -128,12 +128,26 @@ function faultsOf(previous: Snapshot, next: Snapshot, held: Set<string>): { path
     ({ file, severity }) => !held.has(file) && (severity === "fatal" || (severity === "skipped" && !skipped.has(file))),
   );
   const sound = new Set(previous.config.servers.filter(definitionOf).map(({ name }) => name));
-  const ofEntries = next.config.servers.flatMap(({ name, enabled, definition }) =>
-    enabled && sound.has(name) && "severity" in definition ? definition : [],
-  );
+  const broken = next.config.servers.filter((entry) => entry.enabled && sound.has(entry.name) && !definitionOf(entry));
+  const names = broken.map(({ name }) => name);
+  // The file's other edits may tighten. If there are any it applies, and the broken entry costs only its own server.
+  const ofEntries = broken
+    .flatMap(({ definition }) => ("severity" in definition ? definition : []))
+    .filter(({ file }) => contentBesides(previous.config, file, names) === contentBesides(next.config, file, names));
   // A broken file also takes its servers and agents from the others, which are not at fault for that.
   if (ofFiles.length > 0) return ofFiles.map(errorOf);
   return [...ofEntries.map(errorOf), ...agentFaults(previous.config, next), ...next.brokenState()];
+}
+
+/** What a file says, apart from these entries and from where each thing stands. */
+function contentBesides({ layers }: Config, path: string, names: string[]): string {
+  const content = layers
+    .filter(({ file }) => file === path)
+    .map(({ entries, problems: _problems, ...rest }) => [
+      entries.flatMap(({ name, fields }) => (names.includes(name) ? [] : [name, fields])),
+      JSON.stringify(rest, (key, value: unknown) => (key === "line" ? undefined : value)),
+    ]);
+  return JSON.stringify(content);
 }
 
 /** The agent in use must outlive an edit, so the files whose agents changed are held. */

@@ -15,9 +15,19 @@ export function surelyMatches({ url, command }: ServerMatch, target: ServerIdent
     command?.length === target.command.length &&
     target.command.every((word, at) => {
       const pattern = command[at] ?? "";
-      return matchesWildcard(pattern, word) && (!climbs(word) || pattern === "*" || climbs(pattern));
+      return (
+        matchesWildcard(pattern, word) &&
+        !namesOtherPackage(pattern, word) &&
+        (!climbs(word) || pattern === "*" || climbs(pattern))
+      );
     })
   );
+}
+
+/** A star in a package's version must not match `npm:other`, a URL, a path or a repository, which install other code. */
+function namesOtherPackage(pattern: string, word: string): boolean {
+  const isVersion = /[^/]@[^/:@]*\*[^/:@]*$/.test(pattern);
+  return isVersion && /[:/\\@]|^\.|\.(tgz|tar|gz|zip|whl)$/i.test(word.slice(word.indexOf("@", 1) + 1));
 }
 
 /** For denying a server, or one of its tools: the match holds on some reading of the target. */

@@ -103,3 +103,12 @@ test("a file of the user's that stays empty loses its rules", async () => {
   await host.reload();
   expect(await idsOf(host)).toEqual(["s_read", "s_drop"]);
 });
+
+test("a new deny lands when the same edit breaks an entry", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: server, other: server } });
+  const host = await open(box);
+  await host.tools();
+  box.userConfig({ mcp: { s: server, other: { type: "local", command: 5 } }, permission: { s_drop: "deny" } });
+  await expect.poll(() => idsOf(host)).toEqual(["s_read"]);
+});

@@ -50,6 +50,9 @@ test.each([
 
 test.each([
   [["npx", "-y", "@acme/db@1.2.3"], true],
+  [["npx", "-y", "@acme/db@npm:other"], false],
+  [["npx", "-y", "@acme/db@someone/repository"], false],
+  [["npx", "-y", "@acme/db@other.tgz"], false],
   [["npx", "-y", "@acme/db@1", "--more"], false],
   [["npx", "-y @acme/db@1"], false],
   [["./npx", "-y", "@acme/db@1"], false],
