@@ -8,6 +8,7 @@ import {
   type Origin,
   type Problem,
   type ServerEntry,
+  serverProblem,
 } from "./model.js";
 import { validateEntry } from "./validate.js";
 
@@ -60,7 +61,7 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
   problems.push(...("severity" in definition ? [definition] : []), ...notes);
   for (const { layer, entry } of counted) {
     for (const { line, message } of entry.notes ?? [])
-      problems.push({ file: layer.file, line, message: `Server "${name}": ${message}`, severity: "note" });
+      problems.push(serverProblem(name, { file: layer.file, line, message, severity: "note" }));
   }
   const own = all.filter(({ layer }) => layer.scope !== "project");
   const switchedOn = (merged: JsonObject) => stableJson({ ...merged, enabled: merged.enabled ?? true });

@@ -19,6 +19,16 @@ export interface Problem {
   message: string;
   /** `fatal`: policy may be missing, so nothing runs. `skipped`: the whole file was left out. */
   severity: "fatal" | "skipped" | "entry" | "note";
+  /** The server whose entry it is in. The message then starts with `serverPrefix`. */
+  server?: string;
+}
+
+export function serverPrefix(server: string): string {
+  return `Server "${server}": `;
+}
+
+export function serverProblem(server: string, problem: Problem): Problem {
+  return { ...problem, server, message: serverPrefix(server) + problem.message };
 }
 
 export interface Rule {

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import { type JsonObject, mapStrings } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
-import type { JsonPath, Origin, Problem } from "./model.js";
+import { type JsonPath, type Origin, type Problem, serverProblem } from "./model.js";
 import { identityProviderSchema, oauthSchema } from "./oauth-schema.js";
 import { misdirectedCredential, withTokenFile } from "./oauth-tokens.js";
 import { hasPlaceholder } from "./placeholders.js";
@@ -29,11 +29,10 @@ export function validateEntry(
   const notes: Problem[] = [];
   const problem = (path: JsonPath, message: string, severity: Problem["severity"] = "entry"): Problem => {
     const { file, line } = originOf(path);
-    return { file, line, message: `Server "${name}": ${message}`, severity };
+    return serverProblem(name, { file, line, message, severity });
   };
   const failed = (path: JsonPath, message: string) => ({ definition: problem(path, message), notes });
-  if (fault)
-    return { definition: { ...fault, message: `Server "${name}": ${fault.message}`, severity: "entry" }, notes };
+  if (fault) return { definition: serverProblem(name, { ...fault, severity: "entry" }), notes };
 
   const fields = mapStrings(written, (text) => text) as JsonObject;
   if (fields.type === undefined && "url" in fields !== "command" in fields) {

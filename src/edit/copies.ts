@@ -7,7 +7,7 @@ import { openDocument } from "../config/document.js";
 import { CLAUDE_CODE } from "../config/hosts.js";
 import { literalSecrets } from "../config/literal-secrets.js";
 import { mergeServers } from "../config/merge.js";
-import { definitionOf, emptyLayer, type Layer, type ServerEntry } from "../config/model.js";
+import { definitionOf, emptyLayer, type Layer, type ServerEntry, serverPrefix } from "../config/model.js";
 import { servesSameConfig } from "../config/self-reference.js";
 import { validateEntry } from "../config/validate.js";
 import type { EditTarget } from "./file.js";
@@ -76,10 +76,9 @@ export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, opt
         /\{file:(?![~/{]|[A-Za-z]:)/.test(stableJson(fields)) && "It reads a file by a path relative to its config.",
       ].find((reason) => typeof reason === "string");
       const sources = layers.filter((layer) => layer.entries.some((other) => other.name === name));
-      const prefix = `Server "${name}": `;
       const losses = problems
-        .filter(({ severity, message }) => severity === "note" && message.startsWith(prefix))
-        .map(({ message }) => message.slice(prefix.length));
+        .filter(({ severity, server }) => severity === "note" && server === name)
+        .map(({ message }) => message.slice(serverPrefix(name).length));
       const { restrictions = [] } = sources.at(-1) ?? {};
       if (restrictions.some(({ server }) => server === name.replace(/[^\w-]/g, "_")))
         losses.push('Its approval modes are not copied. Add "ask" rules under "permission".');

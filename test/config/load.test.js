@@ -187,7 +187,7 @@ describe("entries as people type them", () => {
     const box = sandbox();
     const file = box.projectConfig(`{"mcp": {"good": {"type": "local", "command": ["a"]},\n"x": {\n${members}}}}`);
     const { problems, named } = await load(box);
-    expect(problems).toEqual([{ file, line, severity, message: expect.stringContaining(fix) }]);
+    expect(problems).toMatchObject([{ file, line, severity, message: expect.stringContaining(fix) }]);
     if (severity !== "fatal") expect(named.good.definition).toEqual(local("a"));
   });
 

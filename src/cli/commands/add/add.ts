@@ -124,7 +124,7 @@ async function approve(context: Context, servers: NewServer[], file: string): Pr
     }
     const fromProject = Object.entries(entry.fromProject ?? {});
     if (fromProject.every(([key, value]) => stableJson(value) === stableJson(fields[key]))) own.push(entry);
-    for (const problem of config.problems.filter(({ message }) => message.startsWith(`Server "${name}": `)))
+    for (const problem of config.problems.filter(({ server }) => server === name))
       context.warn(describeProblem(problem, places));
   }
   if (context.flags.config === undefined && own.length > 0)
