@@ -38,7 +38,7 @@ async function buildCacheable(options) {
   }
 }
 
-const packages = new Map([["./packages/jose.cjs", [{ name: "jose", bindings: ["*"] }]]]);
+const packages = new Map();
 const packagesApart = {
   name: "packages-apart",
   setup(bundler) {
@@ -59,16 +59,6 @@ function reexport(name, source) {
   return { name, bindings: bindings ?? [source.includes(`require("${name}")`) ? "*" : "default"] };
 }
 
-/** The SDK imports jose only to sign. Inside the SDK's file, every command would read it. */
-const joseApart = {
-  name: "jose-apart",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^jose$/ }, ({ kind }) =>
-      kind === "dynamic-import" ? { path: "./packages/jose.cjs", external: true } : undefined,
-    );
-  },
-};
-
 function buildPackage([file, imports]) {
   const byBinding = new Map(imports.flatMap(({ name, bindings }) => bindings.map((binding) => [binding, name])));
   const lines = [...byBinding].map(
@@ -77,7 +67,10 @@ function buildPackage([file, imports]) {
   // As in Node, the default import of a CommonJS file is the whole of its exports.
   const footer = { js: byBinding.has("default") ? "module.exports = module.exports.default;" : "" };
   const stdin = { contents: lines.join("\n"), resolveDir: root };
-  return buildCacheable({ footer, stdin, outfile: `dist/${file}`, plugins: [joseApart] });
+  // For Node, the server SDK brings 200 kB of ajv even when it is given another validator. The gateway needs neither
+  // that nor the SDK's own stdio streams, which are all that its build for browsers lacks.
+  const conditions = SERVER_SDK.test(imports[0].name) ? ["browser", "module"] : undefined;
+  return buildCacheable({ footer, stdin, conditions, outfile: `dist/${file}` });
 }
 
 rmSync(`${root}dist`, { recursive: true, force: true });

@@ -20,8 +20,6 @@ export const bundleOptions = {
   alias: {
     // Its Node build is CommonJS, whose named exports a split bundle loses.
     yaml: "./node_modules/yaml/browser/index.js",
-    "@modelcontextprotocol/client/_shims": "./src/connect/sdk-shims.ts",
-    "@modelcontextprotocol/server/_shims": "./src/connect/sdk-shims.ts",
   },
   define: { PACKAGE_VERSION: JSON.stringify(manifest.version), BUILD_ID: JSON.stringify(buildIdOf(root)) },
   // Bundled CommonJS packages call require() for Node's own modules.

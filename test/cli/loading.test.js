@@ -1,0 +1,38 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, test } from "vitest";
+import { BIN, ROOT, sandbox } from "../support/sandbox.js";
+import { scripted, tool } from "../support/servers.js";
+
+/** The bundles that a command reads, as seen by a script that Node runs first. */
+async function bundlesReadBy(args) {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: scripted({ tools: [tool("args")] }) } });
+  const spy = box.write(
+    "spy.cjs",
+    `const fs = require("node:fs"), { readFileSync } = fs;
+    fs.readFileSync = (file, ...rest) => (fs.appendFileSync("read", file + "\\n"), readFileSync(file, ...rest));`,
+  );
+  expect((await box.spawn(process.execPath, ["--require", spy, BIN, ...args], { input: "" }).done).code).toBe(0);
+  const bundles = box.lines("read").filter((file) => file.endsWith(".cjs") && !file.includes("compiled"));
+  return bundles.map((file) => basename(file));
+}
+
+test.each([["list"], ["call", "s_args"]])("mcp %s of a stdio server loads no file of the SDK", async (...args) => {
+  const bundles = await bundlesReadBy(args);
+  expect(bundles).toContain("main.cjs");
+  expect(bundles.filter((name) => /modelcontextprotocol|sdk/.test(name))).toEqual([]);
+});
+
+test("mcp --help loads the launcher alone", async () => {
+  expect(await bundlesReadBy(["--help"])).toEqual(["launcher.cjs"]);
+});
+
+test("no bundle holds ajv", () => {
+  const dist = join(ROOT, "dist");
+  const bundles = readdirSync(dist, { recursive: true }).filter((name) => /^(?!compiled).*\.c?js$/.test(name));
+  expect(bundles.length).toBeGreaterThan(10);
+  expect(bundles.filter((name) => readFileSync(join(dist, name), "utf8").includes("AjvJsonSchemaValidator"))).toEqual(
+    [],
+  );
+});
