@@ -31,6 +31,7 @@ export interface HostSettings
 }
 
 const WATCH_MS = 250;
+const OVERDUE_MS = 750;
 
 /** Wires the current snapshot to the pool, the routing and the pipeline, and replaces it when its files change. */
 export class Host
@@ -50,6 +51,8 @@ export class Host
   private readonly watch: ConfigWatch;
   private timer: NodeJS.Timeout | undefined;
   private applying: Promise<void> | undefined;
+  /** When the last finished look for edits began. The wall clock, because it runs on while a machine sleeps. */
+  private lookedAt = Date.now();
   private approving: Promise<void> | undefined;
   private readonly relay = (server: string, kind: ListKind) => {
     if (kind !== "tools") this.offerings.forget(server);
@@ -115,6 +118,7 @@ export class Host
 
   /** A broken edit is announced as `badEdit`. */
   applyEdits(): Promise<void> {
+    const now = Date.now();
     this.applying ??= this.watch
       .reloadIfEdited()
       .then(
@@ -123,8 +127,15 @@ export class Host
       )
       .finally(() => {
         this.applying = undefined;
+        this.lookedAt = now;
       });
     return this.applying;
+  }
+
+  async applyOverdueEdits(): Promise<void> {
+    if (Date.now() - this.lookedAt < OVERDUE_MS) return;
+    await this.applying;
+    await this.applyEdits();
   }
 
   /** As after an edit, whether or not there was one. It applies what is sound, and throws for a broken file. */

@@ -114,6 +114,8 @@ export interface Services extends ReloadedParts {
   readonly subscriptions: Subscriptions;
   /** Takes up any edit to the config now. */
   applyEdits(): Promise<void>;
+  /** Does so only if the regular look is late, as in a process that was suspended or busy. */
+  applyOverdueEdits(): Promise<void>;
   /** Calls `listener` after each reload, until the returned function is called. */
   onReload(listener: () => void): () => void;
 }

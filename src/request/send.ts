@@ -14,17 +14,17 @@ export async function send(request: RoutedRequest, services: Services): Promise<
   const { servers, subscriptions } = services;
   if (target.kind === "tool" && target.tool.custom) {
     const { sendCustom } = await import("./send-custom.js");
-    await clearance(request);
+    await clearance(request, services);
     return sendCustom(request, target.tool.custom, services);
   }
   if (request.method === "resources/subscribe" && target.kind === "resource") {
-    await clearance(request);
+    await clearance(request, services);
     await subscriptions.add(target, () => interaction.onUpdate?.(), signal);
     return {};
   }
   let isUnderWay = false;
   const sending = servers.use(target.server, async (connection, timeouts) => {
-    await clearance(request);
+    await clearance(request, services);
     isUnderWay = true;
     const controls = { ...interaction, caller: caller.id, signal, meta, timeouts };
     return exchange(request, connection, controls, services).catch((error: unknown) => {
@@ -42,7 +42,8 @@ export async function send(request: RoutedRequest, services: Services): Promise<
 }
 
 /** A server's start or a login may have taken long enough for the rules to change. */
-async function clearance({ history, signal }: RoutedRequest): Promise<void> {
+async function clearance({ history, signal }: RoutedRequest, services: Services): Promise<void> {
+  await services.applyOverdueEdits();
   await history.judging;
   if (signal?.aborted) throw cancelled();
   history.isSent = true;

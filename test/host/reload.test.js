@@ -112,3 +112,16 @@ test("a new deny lands when the same edit breaks an entry", async () => {
   box.userConfig({ mcp: { s: server, other: { type: "local", command: 5 } }, permission: { s_drop: "deny" } });
   await expect.poll(() => idsOf(host)).toEqual(["s_read"]);
 });
+
+test("a deny holds for the first call of a process that was too busy to notice it", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: server } });
+  const host = await open(box);
+  await host.call("s_drop", {});
+  box.userConfig({ mcp: { s: server }, permission: { s_drop: "deny" } });
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+  await expect(host.call("s_drop", {})).rejects.toMatchObject({
+    code: "denied",
+    hint: expect.not.stringMatching(/sent/),
+  });
+});
