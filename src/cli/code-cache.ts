@@ -5,7 +5,8 @@ import { buildId } from "../base/version.js";
 
 /**
  * Loads the program's bundles with the code that V8 compiled on an earlier run, which halves the time to start.
- * Node's own compile cache needs Node 22. Ours stays beside the bundles, so only who could edit them can edit it.
+ * With Node's own compile cache, `list` and `call` take a sixth more instructions on Node 24, and Node 20 has none.
+ * Ours stays beside the bundles, so only who could edit them can edit it.
  */
 export class CodeCache {
   private readonly modules = new Map<string, unknown>();

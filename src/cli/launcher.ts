@@ -15,7 +15,9 @@ export async function launch(argv: string[], folder: string, require: (name: str
     return writeFile(1, readFileSync(help), () => {});
   }
   const word = commandWord(argv) ?? "";
-  const code = new CodeCache(folder, OFTEN_RUN.includes(word) ? word : "other", require);
+  // A command's first run fills its cache for good, and its help runs almost none of its code.
+  const isHelp = argv.includes("--help") || argv.includes("-h");
+  const code = new CodeCache(folder, OFTEN_RUN.includes(word) && !isHelp ? word : "other", require);
   const program = () => code.require("./main.cjs") as typeof Program;
   const io = processIo((question, signal) => program().ask(question, signal));
   const runHere = (words: string[], through: Io = io) => program().runCommandLine(words, through);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { BIN, ROOT, sandbox } from "../support/sandbox.js";
@@ -26,6 +26,14 @@ test.each([["list"], ["call", "s_args"]])("mcp %s of a stdio server loads no fil
 
 test("mcp --help loads the launcher alone", async () => {
   expect(await bundlesReadBy(["--help"])).toEqual(["launcher.cjs"]);
+});
+
+test("a command's help does not fill that command's code cache", async () => {
+  const box = sandbox();
+  for (const file of ["bin", "dist/launcher.cjs", "dist/main.cjs"])
+    cpSync(join(ROOT, file), box.path(file), { recursive: true });
+  await box.spawn(process.execPath, ["bin/mcp.js", "call", "--help"], { input: "" }).done;
+  expect(readdirSync(box.path("dist/compiled"))).toEqual([expect.stringMatching(/-other-main\.cjs$/)]);
 });
 
 test("no bundle holds ajv", () => {
