@@ -27,6 +27,8 @@ export async function readAgentFiles(folder: string, scope: Scope, readings: Rea
   try {
     const found =
       readings.of(folder, () => (exists ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [])) ?? [];
+    // What has a reading is watched, and a file that is added to a subfolder changes only that subfolder.
+    for (const name of found) if (!name.endsWith(".md")) readings.of(join(folder, name), () => undefined);
     const names = [...new Set([...found, ...given.map((path) => relative(folder, path))])].filter((name) =>
       name.endsWith(".md"),
     );

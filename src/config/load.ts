@@ -40,7 +40,7 @@ export async function loadConfig(
   }
   const from = hostsNamed(options.from);
   const sources: Source[] = named
-    ? [{ path: named, read: () => readNamedFile(named, from, places, readings) }, ...managedSources(places)]
+    ? [{ path: named, read: () => readNamedFile(named, from, places, readings) }, ...everyManagedSource(places)]
     : await everySource(from, places, options.excerpts, readings);
   let layers = (await Promise.all(sources.map((source) => source.read(readings)))).flat();
   // Naming a file sheds the administrator's servers, never the administrator's rules.
@@ -76,6 +76,18 @@ async function ownAudit(places: Places, readings: Readings): Promise<Layer[]> {
   return last?.settings.audit
     ? [{ ...emptyLayer(last.file, last.scope), settings: { audit: last.settings.audit } }]
     : [];
+}
+
+function everyManagedSource(places: Places): Source[] {
+  const host = hostNamed(CLAUDE_CODE);
+  const ofHost = host
+    .files(places)
+    .filter(({ scope }) => scope === "managed")
+    .map((file) => ({
+      path: file.path,
+      read: (readings: Readings) => readHost({ ...host, files: () => [file] }, places, undefined, readings),
+    }));
+  return [...ofHost, ...managedSources(places)];
 }
 
 async function everySource(

@@ -4,11 +4,11 @@ import { HostError } from "../base/errors.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
 import { idKey, type RpcCall } from "../protocol/codec.js";
-import { toolResultOf, withoutMeta } from "../protocol/results.js";
+import { textBlock, toolResultOf, withoutMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { Calls } from "./calls.js";
 import type { Channel } from "./channel.js";
-import { CALLING, timedOut, translateFailure } from "./failures.js";
+import { asHalfDone, CALLING, timedOut, translateFailure } from "./failures.js";
 import type { ServerDescription } from "./handshake.js";
 import { argumentHeaders } from "./http/headers.js";
 import type { Launch } from "./launch.js";
@@ -175,7 +175,8 @@ export class Connection {
       if (operation.stopping) throw operation.stopping;
       return result;
     } catch (thrown) {
-      throw translateFailure(operation.stopping ?? thrown, phase, this.channel);
+      const error = translateFailure(operation.stopping ?? thrown, phase, this.channel);
+      throw operation.hasBegun ? asHalfDone(error) : error;
     } finally {
       operation.end();
       this.calls.remove(operation);
@@ -243,7 +244,7 @@ export class Connection {
 
 function relatedTask({ _meta }: JsonObject): JsonObject | undefined {
   const related = isObject(_meta) ? _meta[META.relatedTask] : undefined;
-  return isObject(related) ? related : undefined;
+  return isObject(related) && typeof related.taskId === "string" ? related : undefined;
 }
 
 /** A result without a type is complete. */
@@ -251,5 +252,8 @@ function completed(result: unknown, asked: string): unknown {
   if (!isObject(result) || result.resultType === undefined) return result;
   const { resultType, ...rest } = result;
   if (resultType === "complete" || "content" in rest || "structuredContent" in rest) return rest;
-  throw new HostError("protocol", `Its answer to ${asked} is of a type that was not agreed: ${String(resultType)}.`);
+  throw new HostError(
+    "protocol",
+    `Its answer to ${asked} is of a type that was not agreed: ${textBlock(resultType).text}.`,
+  );
 }

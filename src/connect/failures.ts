@@ -9,6 +9,10 @@ import type { Channel } from "./channel.js";
 export const CALLING = "calling";
 export const CHECK_THE_URL = "Check the URL: MCP endpoints often end in /mcp or /sse.";
 
+/** After these, a request is sent again with a fresh tool list or another revision. */
+export const ASK_AGAIN: number[] = [RPC_CODES.headerMismatch, RPC_CODES.unsupportedVersion];
+
+const REFUSALS = ["key_refused", "needs_auth", "insufficient_scope", "session_expired"];
 const ARGUMENT_ERRORS: number[] = [RPC_CODES.invalidParams, RPC_CODES.resourceNotFound];
 const NOT_REPEATED = "It was not sent again. Check whether it took effect before you repeat it.";
 
@@ -50,6 +54,15 @@ export function translateFailure(thrown: unknown, phase: string, channel: Channe
     error = phase === CALLING ? error.with({ message, hint: NOT_REPEATED }) : error.with({ code: "unreachable" });
   }
   return channel.explain(error.with({ phase }));
+}
+
+/** For a call that the server has begun. Its failure must not pass for a refusal, after which it is sent again. */
+export function asHalfDone(error: HostError): HostError {
+  const { httpStatus, rpcCode, phase } = error.details;
+  const isRefusal = REFUSALS.includes(error.code) || httpStatus !== undefined || ASK_AGAIN.includes(rpcCode ?? 0);
+  if (!isRefusal) return error;
+  const message = `${error.message} The server had already begun the call, and its outcome is unknown.`;
+  return new HostError("outcome_unknown", message, { hint: NOT_REPEATED, phase, cause: error });
 }
 
 function classify(cause: unknown, phase: string, channel: Channel): HostError {

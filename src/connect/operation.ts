@@ -41,6 +41,8 @@ export class Operation {
   readonly clock: CallClock | undefined;
   /** The task that the server made of it. */
   taskId: string | undefined;
+  /** The server has answered a first round, so starting over could do the work twice. */
+  hasBegun = false;
   /** The server has sent progress of its own. */
   hasProgress = false;
   private readonly controller = new AbortController();
@@ -102,6 +104,7 @@ export class Operation {
     for (let rounds = 1, unanswered = 0; ; rounds++) {
       const result = await this.send(method, { ...params, ...answers }, options);
       if (!this.isModern || !isObject(result) || result.resultType !== "input_required") return result;
+      this.hasBegun = true;
       const { inputRequests, requestState } = result;
       const responses = await this.answerAll(inputRequests);
       if (!responses && requestState === undefined)

@@ -5,6 +5,8 @@ export interface Verdict {
   action: Action;
   /** Absent when no rule matched. */
   rule?: Rule;
+  /** Every `ask` rule that was reached, when there are several. An answer to one is no answer to the others. */
+  asking?: Rule[];
   /** The denied call names this path, which is among our own files or holds some. */
   ownPath?: string;
 }
@@ -38,9 +40,14 @@ const STRICTNESS: Record<Action, number> = { allow: 0, ask: 1, deny: 2 };
 /** On a tie, an administrator's rule, since changing another would not help; or else the first that has a rule. */
 export function stricter(first: Verdict, second: Verdict): Verdict {
   const difference = STRICTNESS[second.action] - STRICTNESS[first.action];
-  if (difference === 0 && second.action !== "allow" && second.rule && isAdministrators(second.rule.origin))
-    return second;
-  return difference > 0 || (difference === 0 && !first.rule) ? second : first;
+  if (difference !== 0) return difference > 0 ? second : first;
+  const isAdministered = second.action !== "allow" && second.rule && isAdministrators(second.rule.origin);
+  const named = isAdministered || !first.rule ? second : first;
+  return named.action === "ask" ? { ...named, asking: [...new Set([first, second].flatMap(askingRules))] } : named;
+}
+
+export function askingRules({ action, rule, asking }: Verdict): Rule[] {
+  return asking ?? (action === "ask" && rule ? [rule] : []);
 }
 
 export function argumentCondition(rule: Rule): { key: string; glob: string } | undefined {

@@ -22,14 +22,11 @@ export async function auditOutcome(
   next: Next<TrackedRequest>,
   services: Services,
 ): Promise<JsonObject> {
-  const path = auditPath(services.snapshot);
-  if (path === undefined) return next(request);
   const { history } = request;
-  const descriptor = openLog(path);
   const time = new Date();
-  const id = randomUUID();
+  let log = openLog(services.snapshot);
   const write = (outcome: string, durationMs?: number) => {
-    if (!history.decision) return;
+    if (!log || !history.decision) return;
     const { name, verdict } = history.decision;
     const line = {
       version: AUDIT_VERSION,
@@ -40,18 +37,21 @@ export async function auditOutcome(
       rule: verdict.rule || verdict.ownPath ? services.verdicts.explain(verdict) : null,
       outcome,
       durationMs,
-      id,
+      id: log.id,
     };
     const bytes = Buffer.from(`${JSON.stringify(line)}\n`);
-    if (writeSync(descriptor, bytes) < bytes.length) throw new Error("the disk is full");
+    if (writeSync(log.descriptor, bytes) < bytes.length) throw new Error("the disk is full");
   };
   history.recordAttempt = async () => {
+    // The log may have been turned on while the request waited for consent.
+    log ??= openLog(services.snapshot);
+    if (!log) return;
     history.recordAttempt = undefined;
     try {
       write("started");
-      await promisify(fdatasync)(descriptor);
+      await promisify(fdatasync)(log.descriptor);
     } catch (cause) {
-      if (!CANNOT_SYNC.includes(systemCode(cause) ?? "")) throw unwritable(path, cause);
+      if (!CANNOT_SYNC.includes(systemCode(cause) ?? "")) throw unwritable(log.path, cause);
     }
   };
   let outcome = "ok";
@@ -68,7 +68,7 @@ export async function auditOutcome(
     } catch {
       // The call has taken effect, and failing it now would invite a repeat.
     }
-    closeSync(descriptor);
+    if (log) closeSync(log.descriptor);
   }
 }
 
@@ -85,7 +85,13 @@ function auditPath({ config, places }: ConfigView): string | undefined {
   return resolvePath(audit, isAbsolute(file) ? dirname(file) : places.cwd, places.home);
 }
 
-function openLog(path: string): number {
+/** `id` ties a request's two lines together. */
+function openLog(snapshot: ConfigView) {
+  const path = auditPath(snapshot);
+  return path === undefined ? undefined : { path, descriptor: openFile(path), id: randomUUID() };
+}
+
+function openFile(path: string): number {
   try {
     try {
       return openSync(path, "a", PRIVATE_FILE);

@@ -4,7 +4,7 @@ import { stringifyExact } from "../base/exact-json.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { Verdict } from "../permission/evaluate.js";
 import { notingRoots, withClientRoots } from "./client-roots.js";
-import { askConsent, hasStandingConsent, identityOf } from "./consent.js";
+import { askConsent, identityOf, openQuestion } from "./consent.js";
 import type { RoutedRequest, Services, Step } from "./request.js";
 import { callableTool } from "./resolve.js";
 
@@ -17,21 +17,30 @@ export const authorize: Step = async (request, next, services) => {
   let withdrawal: HostError | undefined;
   let isPermitted = false;
   const judgeAgain = async () => {
-    const verdict = await judge(request, services);
+    const question = questionOf(request, await judge(request, services), services);
     const isOpenEnded = !history.isSent || request.method === "resources/subscribe";
-    if (isPermitted && isOpenEnded && needsConsent(request, verdict, services))
-      throw new HostError("denied", `${target.name} now needs consent (${services.verdicts.explain(verdict)}).`, {
+    if (isPermitted && isOpenEnded && question)
+      throw new HostError("denied", `${target.name} now needs consent (${services.verdicts.explain(question)}).`, {
         hint: "Make the request again.",
       });
   };
-  const stopWatching = services.onReload(() => {
+  let isJudged = true;
+  const review = () => {
+    isJudged = true;
     history.judging = judgeAgain().catch((error: unknown) => {
-      // An entry that is broken for the moment takes nothing back.
-      if (!isWithdrawal(error)) return;
-      withdrawal ??= history.isSent ? error.with({ hint: MAY_HAVE_RUN }) : error;
+      isJudged = false;
+      // An entry that is broken for the moment takes back nothing that was sent.
+      if (history.isSent && !isWithdrawal(error)) return;
+      withdrawal ??= history.isSent ? asHostError(error).with({ hint: MAY_HAVE_RUN }) : asHostError(error);
       end();
     });
-  });
+  };
+  const stopWatching = services.onReload(review);
+  const onUpdate = async () => {
+    if (!isJudged) review();
+    await history.judging;
+    if (isJudged) request.interaction.onUpdate?.();
+  };
   const end = () => {
     stopWatching();
     request.signal?.removeEventListener("abort", end);
@@ -47,6 +56,7 @@ export const authorize: Step = async (request, next, services) => {
     const link = relay?.capabilities.roots ? services.servers.linkOf(target.server) : undefined;
     const interaction = {
       ...request.interaction,
+      onUpdate,
       relay: relay && link ? notingRoots(relay, link, () => permit({ ...request, signal }, services)) : relay,
     };
     const result = await next({ ...request, interaction, signal });
@@ -64,9 +74,9 @@ export const authorize: Step = async (request, next, services) => {
 async function permit(request: RoutedRequest, services: Services): Promise<void> {
   const { target, history } = request;
   const { snapshot } = services;
-  const verdict = await judge(request, services);
-  if (needsConsent(request, verdict, services)) {
-    await askConsent(request, verdict, attemptOf(request, services), services);
+  const question = questionOf(request, await judge(request, services), services);
+  if (question) {
+    await askConsent(request, question, attemptOf(request, services), services);
     history.consentedTo = stringifyExact(request.sent);
     // The rules, the lock file, or the files that the arguments name may have changed while the user was thinking.
     await services.applyEdits();
@@ -95,9 +105,9 @@ async function judge({ target, sent, caller, history }: RoutedRequest, services:
   return verdict;
 }
 
-function needsConsent(request: RoutedRequest, verdict: Verdict, services: Services): boolean {
-  if (verdict.action !== "ask" || request.history.consentedTo === stringifyExact(request.sent)) return false;
-  return !hasStandingConsent(verdict, attemptOf(request, services), services.snapshot);
+function questionOf(request: RoutedRequest, verdict: Verdict, services: Services): Verdict | undefined {
+  if (verdict.action !== "ask" || request.history.consentedTo === stringifyExact(request.sent)) return undefined;
+  return openQuestion(verdict, attemptOf(request, services), services.snapshot);
 }
 
 function attemptOf({ target, sent }: RoutedRequest, { snapshot }: Services) {

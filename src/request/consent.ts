@@ -3,7 +3,7 @@ import { fingerprint, type JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { ServerEntry } from "../config/model.js";
 import { describeRule } from "../config/rules.js";
-import type { Verdict } from "../permission/evaluate.js";
+import { askingRules, type Verdict } from "../permission/evaluate.js";
 import type { ConfigView } from "../routing/config-view.js";
 import { isManaged, nobodyToAsk } from "../routing/refusal.js";
 import type { ReloadedParts } from "../routing/tools.js";
@@ -22,12 +22,20 @@ export function identityOf({ fields }: ServerEntry): string {
 }
 
 /** What answering "always" stores. */
-export function standingConsent(id: string, { rule }: Verdict, identity: string): Approvable {
+function standingConsent(id: string, { rule }: Verdict, identity: string): Approvable {
   return { kind: "always", name: `${id} ${rule ? describeRule(rule) : ""}`, content: identity };
 }
 
-export function hasStandingConsent(verdict: Verdict, { id, identity }: Attempt, { approvals }: ConfigView): boolean {
-  return !isManaged(verdict) && approvals.has(standingConsent(id, verdict, identity));
+/** The question to put: that of an `ask` rule which has not been answered with "always", if there is one. */
+export function openQuestion(
+  verdict: Verdict,
+  { id, identity }: Pick<Attempt, "id" | "identity">,
+  { approvals }: ConfigView,
+): Verdict | undefined {
+  if (verdict.action !== "ask") return undefined;
+  return [verdict, ...askingRules(verdict).map((rule): Verdict => ({ action: "ask", rule }))].find(
+    (one) => isManaged(one) || !approvals.has(standingConsent(id, one, identity)),
+  );
 }
 
 /** Puts an `ask` to the caller, and throws `denied` unless the answer is yes. */

@@ -19,7 +19,7 @@ export async function send(request: RoutedRequest, services: Services): Promise<
   }
   if (request.method === "resources/subscribe" && target.kind === "resource") {
     await clearance(request, services);
-    await subscriptions.add(target, () => interaction.onUpdate?.(), signal);
+    await subscriptions.add(target, caller.id, () => interaction.onUpdate?.(), signal);
     return {};
   }
   let isUnderWay = false;

@@ -1,11 +1,14 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { HostError } from "../base/errors.js";
 import { unlessAborted } from "../base/waiting.js";
+import { figure } from "../base/words.js";
 import type { Connection } from "../connect/connection.js";
 import { qualified, type ResourceLocation } from "./resources.js";
 import type { Servers } from "./servers.js";
 
 const RESUBSCRIBE_MS = 2000;
+const MOST_PER_CALLER = 1000;
 
 type Listener = () => void;
 
@@ -18,25 +21,31 @@ interface Followed {
   stop: AbortController;
   /** Settles as the first request to the server does, for everyone who subscribes meanwhile. */
   ready: Promise<unknown>;
+  /** Resolves once it has been stopped, and the server told. */
+  done: Promise<unknown>;
 }
 
 /** Callers' subscriptions to resources. Each resource is followed once at its server, and again after a restart. */
 export class Subscriptions {
   private readonly followed = new Map<string, Followed>();
+  private readonly counts = new WeakMap<object, number>();
 
   constructor(private readonly servers: Servers) {}
 
   /** The subscription lasts until `signal` aborts. */
-  async add(located: ResourceLocation, onUpdate: Listener, signal: AbortSignal): Promise<void> {
-    const key = qualified(located);
-    const followed = this.followed.get(key) ?? this.follow(located);
+  async add(located: ResourceLocation, caller: object, onUpdate: Listener, signal: AbortSignal): Promise<void> {
+    const count = () => this.counts.get(caller) ?? 0;
+    if (count() >= MOST_PER_CALLER)
+      throw new HostError("limit", `One client may have ${figure(MOST_PER_CALLER)} subscriptions at a time.`);
+    const known = this.followed.get(qualified(located));
+    const followed = known && !known.stop.signal.aborted ? known : this.follow(located, known?.done);
     const listener = () => onUpdate();
-    this.followed.set(key, followed);
     followed.listeners.add(listener);
+    this.counts.set(caller, count() + 1);
     const remove = () => {
-      if (!followed.listeners.delete(listener) || followed.listeners.size > 0) return;
-      this.followed.delete(key);
-      followed.stop.abort();
+      if (!followed.listeners.delete(listener)) return;
+      this.counts.set(caller, count() - 1);
+      if (followed.listeners.size === 0) followed.stop.abort();
     };
     signal.addEventListener("abort", remove, { once: true });
     await unlessAborted(followed.ready, signal).catch((error: unknown) => {
@@ -45,7 +54,10 @@ export class Subscriptions {
     });
   }
 
-  private follow({ server, uri }: ResourceLocation): Followed {
+  /** It waits for `earlier` to end, whose unsubscribing would end this one too. */
+  private follow(located: ResourceLocation, earlier: Promise<unknown> | undefined): Followed {
+    const { server, uri } = located;
+    const key = qualified(located);
     const listeners = new Set<Listener>();
     const stop = new AbortController();
     const notify = () => {
@@ -53,15 +65,22 @@ export class Subscriptions {
     };
     const open = () =>
       this.servers.use(server, (connection, { catalog }) => subscribe(connection, uri, catalog, notify, stop.signal));
-    return { listeners, stop, ready: open().then((first) => void keepOpen(first, open, stop.signal)) };
+    const ready = Promise.resolve(earlier).then(open);
+    const done = ready
+      .then((first) => keepOpen(first, open, stop.signal))
+      .catch(() => {})
+      .then(() => this.followed.get(key) === followed && this.followed.delete(key));
+    const followed: Followed = { listeners, stop, ready, done };
+    this.followed.set(key, followed);
+    return followed;
   }
 }
 
+/** Rejects once `signal` has aborted. */
 async function keepOpen(first: Following, open: () => Promise<Following>, signal: AbortSignal): Promise<void> {
   for (let current: Following | undefined = first; ; current = await open().catch(() => undefined)) {
     await current?.ended;
-    await sleep(RESUBSCRIBE_MS, undefined, { ref: false });
-    if (signal.aborted) return;
+    await sleep(RESUBSCRIBE_MS, undefined, { ref: false, signal });
   }
 }
 

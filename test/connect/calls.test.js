@@ -105,6 +105,17 @@ describe("rounds", () => {
     expect([paid.stdout, timedOut.stderr]).toEqual(["paid\n", expect.stringContaining("still running after 1,000 ms")]);
   });
 
+  test("a refusal in a later round does not start the call over", async () => {
+    let payments = 0;
+    const box = await modern(({ requestState }) => {
+      if (requestState) return { error: { code: -32020, message: "No" } };
+      payments++;
+      return waiting({});
+    });
+    await expect((await open(box)).call("s_pay")).rejects.toMatchObject({ code: "outcome_unknown" });
+    expect(payments).toBe(1);
+  });
+
   test("their number has no limit", async () => {
     const inputRequests = { roots: { method: "roots/list" } };
     const onCall = (params) => (params.requestState === "105" ? text("paid") : { ...waiting(params), inputRequests });

@@ -125,3 +125,14 @@ test("a deny holds for the first call of a process that was too busy to notice i
     hint: expect.not.stringMatching(/sent/),
   });
 });
+
+test("an agent's file that is added to a subfolder is noticed", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: server } });
+  box.write("~/.config/opencode/agents/team/other.md", "Take care.");
+  const host = await open(box);
+  await host.reload();
+  await idsOf(host);
+  box.write("~/.config/opencode/agents/team/new.md", "---\nname: build\npermission:\n  s_drop: deny\n---\n");
+  expect(await idsOf(host)).toEqual(["s_read"]);
+});

@@ -85,6 +85,19 @@ describe.runIf(hasMountNamespace)("under a managed file", () => {
     });
   });
 
+  test("Claude Code's managed deny holds under --config", async () => {
+    const box = managedSandbox();
+    box.managed({ permissions: { deny: ["mcp__s__drop"] } }, "claude-code/managed-settings.json");
+    box.write("named.json", { mcp: { s: server } });
+    expect(await verdicts(box, ["--config", "named.json"])).toBe("read=allow write=allow drop=deny");
+  });
+
+  test("mcp permission says that a blocked server's tool is denied", async () => {
+    const box = managedSandbox({ allowServers: [] });
+    box.userConfig({ mcp: { s: server } });
+    expect((await box.run(["permission", "s_read"])).stdout).toMatch(/^deny .*blocked by your administrator/);
+  });
+
   test("the daemon refuses a server that it holds, once that is denied", async () => {
     const box = managedSandbox({});
     box.userConfig({ mcp: { s: scripted() } });

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { attach } from "../gateway/clients.js";
+import { open } from "../library/open.js";
 import { sandbox } from "../support/sandbox.js";
 import { scripted } from "../support/servers.js";
 
@@ -52,4 +53,13 @@ test("under --config the user's log still holds, and otherwise the named file's 
   box.userConfig({ audit: true, permission: { s_echo: "deny" } });
   expect((await call()).code).toBe(0);
   expect(counts()).toEqual([2, 2]);
+});
+
+test("a call that was waiting for consent when the log was turned on is logged", async () => {
+  const box = sandbox();
+  const config = { mcp: { s: scripted() }, permission: { s_count: "ask" } };
+  box.userConfig(config);
+  const onPermission = () => box.userConfig({ ...config, audit: true }) && "once";
+  await (await open(box, { onPermission })).call("s_count");
+  expect(box.lines(`${box.data}/audit.jsonl`).map((line) => JSON.parse(line).outcome)).toEqual(["started", "ok"]);
 });

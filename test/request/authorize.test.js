@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { attach, talkative } from "../gateway/clients.js";
@@ -67,6 +68,22 @@ describe("a deny that arrives", () => {
     await call("s_touch", { uri: "asking://news" });
     expect(heard.filter((method) => method === "resources/updated")).toHaveLength(1);
   });
+
+  test("while its entry is broken ends a subscription once that is mended", async () => {
+    const keyed = (box) => ({ s: { ...asking(box.path("log")), environment: { KEY: `{file:${box.path("key")}}` } } });
+    const { box, setRules, sent } = boxWith({}, keyed);
+    box.write("key", "made-up");
+    const { client, call, heard, ids } = await attach(box);
+    await client.subscribeResource({ uri: "asking://news" });
+    rmSync(box.path("key"));
+    setRules({ read: "deny" });
+    await ids();
+    box.write("key", "made-up");
+    await expect.poll(() => sent("resources/subscribe")).toHaveLength(2);
+    await call("s_touch", { uri: "asking://news" });
+    await expect.poll(() => sent("resources/unsubscribe").length).toBeGreaterThan(0);
+    expect(heard).not.toContain("resources/updated");
+  });
 });
 
 test("a withdrawn approval ends a running call", async () => {
@@ -99,4 +116,12 @@ test("a relative path is judged from the client's roots before the server gets t
   const { text } = await attach(box, { roots: [pathToFileURL(box.path("~/private")).href] });
   expect(await text("s_roots", { path: "key" })).toContain("is denied");
   expect(await text("s_roots", { path: "other" })).toContain("/private");
+});
+
+test('"always" answers its own rule, and no other that a call reaches', async () => {
+  const { box } = boxWith({ s_echo: { "label=secret": "ask", "label=plain": "ask" } });
+  const reasons = [];
+  const host = await open(box, { onPermission: ({ reason }) => reasons.push(reason) && "always" });
+  for (const label of [["plain"], ["secret", "plain"], ["plain", "secret"]]) await host.call("s_echo", { label });
+  expect(reasons).toEqual([expect.stringContaining("label=plain"), expect.stringContaining("label=secret")]);
 });

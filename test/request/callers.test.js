@@ -29,6 +29,15 @@ describe("an older server's question", () => {
     expect([a.seen, b.seen]).toEqual([[], []]);
   });
 
+  test("that names a task without an id reaches no other caller", async () => {
+    const { box, gateway } = await gatewayFor();
+    const [a, b] = await Promise.all([member(gateway, "a"), member(gateway, "b")]);
+    a.call("s_hold", { label: "for a" }).catch(() => {});
+    await expect.poll(() => box.read("log")).toContain("for a");
+    const meta = { "io.modelcontextprotocol/related-task": {} };
+    expect([await b.text("s_ask", { label: "for b", meta }), a.seen]).toEqual(["cancel", []]);
+  });
+
   test("is cancelled at once when its client vanishes, and the next client is asked", async () => {
     const { box, gateway } = await gatewayFor();
     const [a, b] = await Promise.all([member(gateway, "a", () => new Promise(() => {})), member(gateway, "b")]);
@@ -122,4 +131,29 @@ test("a question of one of a program's callbacks reaches no other", async () => 
   const held = new Promise((onProgress) => host.call("s_hold", { label: "a" }, { ...options("a"), onProgress }));
   await held;
   expect([(await host.call("s_release", {}, options("b"))).content[0].text, asked]).toEqual(["cancel", []]);
+});
+
+test("a subscription that is given up early does not end the next one", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: asking(box.path("log")) } });
+  const { client } = await attach(box);
+  const sent = () => box.lines("log").flatMap((line) => /resources\/(\w*subscribe)/.exec(line)?.[1] ?? []);
+  const stop = new AbortController();
+  client.subscribeResource({ uri: "asking://slow" }, { signal: stop.signal }).catch(() => {});
+  await expect.poll(sent, { interval: 5 }).toHaveLength(1);
+  stop.abort();
+  await client.ping();
+  await client.subscribeResource({ uri: "asking://slow" });
+  expect(sent().at(-1)).toBe("subscribe");
+});
+
+test("a client's subscriptions are limited, and an ended one makes room", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: asking() } });
+  const { client } = await attach(box);
+  const subscribe = (at) => client.subscribeResource({ uri: `mcp:s:asking://${at}` });
+  for (let at = 0; at < 1000; at++) await subscribe(at);
+  await expect(subscribe(1000)).rejects.toThrow("1,000 subscriptions");
+  await client.unsubscribeResource({ uri: "mcp:s:asking://0" });
+  await subscribe(1000);
 });

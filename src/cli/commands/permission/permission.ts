@@ -1,11 +1,12 @@
+import { asHostError, type HostError } from "../../../base/errors.js";
 import { matchesWildcard } from "../../../base/wildcard.js";
 import { sanitize } from "../../../catalog/ids.js";
 import { describePlace } from "../../../config/load.js";
 import type { Rule } from "../../../config/model.js";
 import type { Launch } from "../../../connect/launch.js";
+import type { Verdict } from "../../../permission/evaluate.js";
 import { ruleWarnings } from "../../../permission/lint.js";
-import { identityOf, standingConsent } from "../../../request/consent.js";
-import { isManaged } from "../../../routing/refusal.js";
+import { identityOf, openQuestion } from "../../../request/consent.js";
 import { toolById } from "../../../routing/tool-by-id.js";
 import type { Handler } from "../../command.js";
 import { openHost } from "../../open-host.js";
@@ -31,20 +32,21 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
   const { tool, entry } = toolById(id, host.servers.entries(), snapshot);
   const schema = tool.definition?.inputSchema;
   let launch: Launch | undefined;
+  let obstacle: HostError | undefined;
   try {
     launch = entry && snapshot.launch(entry);
-  } catch {
+  } catch (error) {
     // Relative paths are then read from the working directory.
+    obstacle = asHostError(error);
   }
   const hasArguments = pairs.length > 0 || args !== undefined;
   const given = (await readArguments(context, pairs, args))(schema ?? schemaByLooks(pairs));
-  const verdict = hasArguments ? await verdicts.forCall(tool, entry, given, launch) : verdicts.forTool(tool, entry);
+  const reached = hasArguments ? await verdicts.forCall(tool, entry, given, launch) : verdicts.forTool(tool, entry);
+  const block = obstacle?.code === "blocked" ? obstacle.message : undefined;
+  const question = entry ? openQuestion(reached, { id, identity: identityOf(entry) }, snapshot) : reached;
+  const verdict: Verdict = block ? { action: "deny" } : (question ?? reached);
   const { rule } = verdict;
-  const isAnswered =
-    verdict.action === "ask" &&
-    !isManaged(verdict) &&
-    entry &&
-    snapshot.approvals.has(standingConsent(id, verdict, identityOf(entry)));
+  const isAnswered = verdict.action === "ask" && !question;
   const action = isAnswered ? "allow" : verdict.action;
   const answer = isAnswered ? ', which you answered with "always"' : "";
 
@@ -57,7 +59,8 @@ export const permission: Handler<{ args?: string[] }> = async (context, [id = ""
       ...rule.origin,
     };
     context.printJson({ id, permission: action, agent: snapshot.policy.agent, rule: decided ?? null });
-  } else context.out.line(STYLES[action](action), `  ${id}: ${verdicts.explain(verdict)}${answer}`);
+  } else context.out.line(STYLES[action](action), `  ${id}: ${block ?? verdicts.explain(verdict)}${answer}`);
+  if (obstacle && (!block || context.flags.json)) context.warn(obstacle.message);
   if (entry && !schema && hasArguments && snapshot.policy.rules.some((one) => isOnArguments(one, id))) {
     context.warn(
       `The tool has not been listed here yet, so its defaults and declared arguments are unknown. Run: mcp tools ${entry.name}`,
