@@ -10,8 +10,8 @@ const MOST = { ageMs: 7 * DAY_MS, files: 1000, bytes: 500 * 1024 * 1024 };
 /** A sweep frees this many slots, and the next one comes when they are used. A large file takes several. */
 const SLOTS = 100;
 const SLOT_BYTES = MOST.bytes / MOST.files;
-/** Binaries from 0.1.0 have no prefix. Anything else in the folder is the user's. */
-const SAVED_NAME = /^(tool_|\d{13}-[\da-f]{8}\.)/;
+/** Anything else in the folder is the user's to keep. */
+const SAVED_PREFIX = "tool_";
 const COUNTER_PREFIX = ".used-";
 
 export type SaveOutput = (extension: string, content: string | Uint8Array) => Promise<string>;
@@ -27,7 +27,7 @@ export function outputSaver({ data }: Places): SaveOutput {
     // If the folder cannot be tidied, the write may still work, and otherwise says why not.
     room ??= makeRoom(folder, counter, slots).catch(() => {});
     await room;
-    const file = join(folder, `tool_${Date.now()}-${randomBytes(4).toString("hex")}.${extension}`);
+    const file = join(folder, `${SAVED_PREFIX}${Date.now()}-${randomBytes(4).toString("hex")}.${extension}`);
     await writeAtomic(file, content, { isPrivate: true });
     try {
       appendFileSync(counter, ".".repeat(slots), { mode: PRIVATE_FILE });
@@ -53,7 +53,7 @@ async function makeRoom(folder: string, counter: string, slots: number): Promise
 async function surplusIn(folder: string, names: string[], slots: number): Promise<string[]> {
   const found = await Promise.allSettled(
     names
-      .filter((name) => SAVED_NAME.test(name))
+      .filter((name) => name.startsWith(SAVED_PREFIX))
       .map(async (name) => ({ name, stats: await lstat(join(folder, name)) })),
   );
   const newestFirst = found

@@ -18,13 +18,13 @@ function earlier(box, name, secondsAgo, bytes = 0) {
   utimesSync(file, time, time);
 }
 
-test("results and binaries that 0.1.0 saved go after a week, and the user's own files stay", async () => {
+test("results go after a week, and the user's own files stay, as do the binaries that 0.1.0 saved for good", async () => {
   const box = sandbox();
-  for (const name of ["tool_1700000000000-0a1b2c3d.txt", "1700000000000-0a1b2c3d.png", "notes.txt"])
-    earlier(box, name, 8 * DAY);
-  earlier(box, "1700000000001-0a1b2c3d.png", 6 * DAY);
+  const kept = ["1700000000000-0a1b2c3d.png", "notes.txt"];
+  for (const name of ["tool_0.txt", ...kept]) earlier(box, name, 8 * DAY);
+  earlier(box, "tool_1.png", 6 * DAY);
   const file = await save(box);
-  expect(saved(box).sort()).toEqual(["1700000000001-0a1b2c3d.png", "notes.txt", basename(file)]);
+  expect(saved(box).sort()).toEqual([...kept, "tool_1.png", basename(file)]);
 });
 
 test("the folder holds at most 1,000 files, and the oldest go first", async () => {
@@ -58,7 +58,7 @@ test("the folder is read once in a hundred saves, and not for each", async () =>
 
 test("a binary that mcp call saves makes room too", async () => {
   const box = sandbox();
-  earlier(box, "1700000000000-0a1b2c3d.png", 8 * DAY);
+  earlier(box, "tool_old.png", 8 * DAY);
   const result = { content: [{ type: "image", data: btoa("pixels"), mimeType: "image/png" }] };
   box.write(
     "~/.opencode/tools/picture.js",
