@@ -112,6 +112,13 @@ export function hostsNamed(from = ""): OtherHost[] {
   return [...new Map(hosts.map((host) => [host.id, host])).values()];
 }
 
+/** The hosts whose files are among a config's `sources`, and the one that any run without `--config` reads. */
+export function hostsRead(sources: string[], places: Places): OtherHost[] {
+  return otherHosts().filter(
+    (host) => host.id === CLAUDE_CODE || host.files(places).every(({ path }) => sources.includes(path)),
+  );
+}
+
 /** The folder of an administrator's files, as Linux, macOS and Windows spell it. */
 export function systemFolder(linux: string, mac: string, windows: string): string {
   if (process.platform === "win32") return windows;

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, parse, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expandHome } from "../base/places.js";
@@ -39,10 +39,11 @@ export class Disk {
   private readonly walks = new Map<string, string[] | undefined>();
   private entries = 0;
 
-  /** `bases` are the folders against which the server may read a relative path. */
+  /** `bases` are the folders against which the server may read a relative path. `lostBases` may have been such. */
   constructor(
     private readonly home: string,
     private readonly bases: string[],
+    private readonly lostBases: string[] = [],
   ) {}
 
   /** Every file that a server could take the text to mean. Some drop `..` before following links, and some after. */
@@ -67,7 +68,7 @@ export class Disk {
   private allReadings(text: string): Reading[] {
     const readings = new Map<string, Reading>();
     for (const spelling of this.spellings(text)) {
-      for (const start of isAbsolute(spelling) ? [spelling] : this.bases.map((base) => `${base}${sep}${spelling}`)) {
+      for (const start of isAbsolute(spelling) ? [spelling] : this.fromBases(spelling)) {
         const written = resolve(start);
         for (const path of start.includes("..") ? [written, start] : [written]) {
           if (path.length > 2 * LONGEST_PATH) continue;
@@ -79,6 +80,15 @@ export class Disk {
       }
     }
     return [...readings.values()];
+  }
+
+  /** A folder that is gone holds nothing, but `..` still leads from it to the folders that are there. */
+  private fromBases(path: string): string[] {
+    const outside = (path.includes("..") ? this.lostBases : []).flatMap((base) => {
+      const target = resolve(base, path);
+      return !holds(base, target) && existsSync(dirname(target)) ? target : [];
+    });
+    return [...this.bases.map((base) => `${base}${sep}${path}`), ...outside];
   }
 
   /** Follows links, also where the end of the path does not exist yet. */

@@ -1,8 +1,9 @@
 import { readdirSync, type Stats } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, normalize, resolve, sep } from "node:path";
 import { isObject } from "../base/json.js";
 import { type Places, resolvePath } from "../base/places.js";
 import { AGENT_FOLDERS } from "../config/agent-files.js";
+import { hostsRead } from "../config/hosts.js";
 import type { Config } from "../config/model.js";
 import { configFolders, OPENCODE_FILES, OWN_FILES } from "../config/sources.js";
 import { Disk, folded, holds, type Reading } from "./disk.js";
@@ -13,6 +14,8 @@ import type { ArgumentValues } from "./values.js";
 const FRESH_MS = 1000;
 /** Saved results, and the working folders of servers. */
 const OPEN_FOLDERS = ["tool-output", "isolated"];
+/** A relative path of this shape names a project's folder or its settings far more often than the user's. */
+const IN_ANY_PROJECT = /^(\.(opencode|claude|cursor|codex|gemini)([/\\]|$)|[./\\]*$)/;
 const LOOKS_LIKE_PATH = /^["']?([/\\~$%]|\.\.?[/\\]|file:|[a-z]:[/\\])[^\n]*$|^[^\s/\\]*[/\\]\S*$|[/\\]\.\.[/\\]/i;
 
 interface Named {
@@ -59,9 +62,12 @@ export class OwnFiles {
 
   /** The first of the paths that is one of these files or, for a tool that `moves` folders, that holds one. */
   namedIn(paths: Named[], disk: Disk, moves: boolean): string | undefined {
+    // A server may read from the home folder without any argument that says so.
+    const fromHome = new Disk(this.places.home, [this.places.home]);
     for (const { name, content } of paths) {
       const isMoved = moves && isMovable(name, content);
-      const found = disk.readings(content).find((reading) => this.covers(reading, isMoved));
+      const disks = isAbsolute(content) || IN_ANY_PROJECT.test(normalize(content)) ? [disk] : [disk, fromHome];
+      const found = disks.flatMap((one) => one.readings(content)).find((reading) => this.covers(reading, isMoved));
       if (found) return found.real;
     }
     return undefined;
@@ -112,7 +118,8 @@ export class OwnFiles {
     const { env, cwd, home, configHome, dataHome } = places;
     const { global, user } = configFolders(places);
     const names = [...OPENCODE_FILES, ...AGENT_FOLDERS, "tool", "tools"];
-    const own = config.layers.filter(({ scope, host }) => scope !== "project" && host === undefined);
+    const own = config.layers.filter(({ scope }) => scope !== "project");
+    const ofHosts = hostsRead(config.sources, places).flatMap((host) => host.files(places));
     const besideLayer = (path: string, file: string) => resolvePath(path, isAbsolute(file) ? dirname(file) : cwd, home);
     return [
       ...[global, ...user].flatMap((folder) => names.map((name) => join(folder, name))),
@@ -120,6 +127,7 @@ export class OwnFiles {
       ...OWN_FILES.map((name) => join(configHome, "mcpmoor", name)),
       join(dataHome, "opencode", "mcp-auth.json"),
       ...(env.OPENCODE_CONFIG ? [resolve(cwd, env.OPENCODE_CONFIG)] : []),
+      ...ofHosts.filter(({ scope }) => scope !== "project").map(({ path }) => path),
       ...own.map(({ file }) => file).filter((file) => isAbsolute(file)),
       ...own.flatMap(({ plugins }) =>
         plugins.map(({ path, origin: { scope, file } }) =>

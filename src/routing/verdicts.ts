@@ -1,8 +1,6 @@
-import { realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
-import { expandHome, shortPath } from "../base/places.js";
+import { shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
@@ -15,6 +13,7 @@ import { decodedOnce } from "../permission/urls.js";
 import { argumentValues } from "./argument-values.js";
 import type { ConfigView } from "./config-view.js";
 import { explainVerdict, refusal } from "./refusal.js";
+import { diskOf } from "./relative-bases.js";
 
 type Named = Pick<CatalogTool, "id" | "plainId" | "server" | "name">;
 
@@ -73,7 +72,7 @@ export class Verdicts {
     if (!readsArguments && paths.length === 0) return this.forTool(tool, entry);
 
     const { project, home, cwd } = this.snapshot.places;
-    const disk = new Disk(home, launch ? relativeBases(launch, project, home) : [cwd]);
+    const disk = launch ? diskOf(launch, project, home) : new Disk(home, [cwd]);
     const moves = movesFolders(tool.name, tool.definition?.annotations);
     const ownPath = this.ownFiles.namedIn(paths, disk, moves);
     if (ownPath !== undefined) return { action: "deny", ownPath };
@@ -84,7 +83,10 @@ export class Verdicts {
 
   /** Whether a wildcard denies every tool that this server could have, but for those that a rule names. */
   deniesServer(server: string): Verdict | undefined {
-    const verdict = this.snapshot.policy.verdict({ id: `${sanitize(server)}_${NO_TOOL_NAME}` });
+    const verdict = this.snapshot.policy.verdict({
+      id: `${sanitize(server)}_${NO_TOOL_NAME}`,
+      tool: { server, name: NO_TOOL_NAME },
+    });
     return verdict.action === "deny" ? verdict : undefined;
   }
 
@@ -134,26 +136,6 @@ export class Verdicts {
 
 function writtenId({ server, name }: Named): string {
   return `${server}_${name}`;
-}
-
-/** A server reads a relative path from its own folder or, as the filesystem server does, from a folder that it was given. */
-function relativeBases(launch: Launch, project: string, home: string): string[] {
-  if (launch.type === "remote") return launch.roots ?? [project];
-  const isFolder = (path: string) => {
-    try {
-      return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
-    } catch {
-      return false;
-    }
-  };
-  const given = launch.args
-    .map((word) => word.replace(/^--[\w-]+=/, ""))
-    .filter((word) => word && !word.startsWith("-"))
-    .map((word) => resolve(launch.cwd, expandHome(word, home)));
-  const named = [...given, ...(launch.roots ?? [])].filter(isFolder);
-  const folders = named.flatMap((folder) => [folder, realpathSync.native(folder)]);
-  // The private folder that stands in for an unapproved project holds nothing to protect.
-  return [...new Set(launch.isolated && folders.length > 0 ? folders : [launch.cwd, ...folders])];
 }
 
 /** `includeTools` and `excludeTools` act as a deny that no rule lifts. */

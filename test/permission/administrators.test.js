@@ -139,6 +139,14 @@ describe.runIf(hasMountNamespace)("under a managed file", () => {
     expect(write.stderr).not.toContain("change that rule");
   });
 
+  test("a match that denies every tool closes the server's prompts and resources", async () => {
+    const everything = reference("everything");
+    const box = managedSandbox({ allowServers: [{ command: everything.command, permission: { "*": "deny" } }] });
+    box.userConfig({ mcp: { e: everything } });
+    const [prompts, resources] = await Promise.all([box.json(["prompts"]), box.json(["resources"])]);
+    expect([prompts.json.prompts.length, resources.json.resources.length]).toEqual([0, 0]);
+  });
+
   test.each(["mcpmoor/mcpmoor.jsonc", "opencode/opencode.json"])("nothing of the user's loosens %s", async (name) => {
     const box = managedSandbox();
     const permission = { s_write: "ask", s_drop: "deny" };

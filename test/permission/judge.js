@@ -4,8 +4,8 @@ import { Host } from "../../src/host/host.js";
 export const text = { type: "string" };
 export const object = (properties, rest = {}) => ({ type: "object", properties, ...rest });
 
-export async function verdictsOf(box, cwd = ".") {
-  return (await Host.open(findPlaces(box.path(cwd), box.env), { isLongLived: false })).verdicts;
+export async function verdictsOf(box, cwd = ".", options = {}) {
+  return (await Host.open(findPlaces(box.path(cwd), box.env), { isLongLived: false, ...options })).verdicts;
 }
 
 /** Gives the action for the arguments of one tool under these rules. */

@@ -108,3 +108,22 @@ test("an agent can use a real server that covers the home folder, but for our ow
   expect(await text("fs_move_file", { source: ".config", destination: "open" })).toContain("is denied");
   expect(box.exists("~/open")).toBe(false);
 });
+
+test("another host's files that are read as the user's are closed, and the project's stay open", async () => {
+  const box = sandbox();
+  box.write("~/.claude.json", {});
+  await expectActions(box, {
+    allow: paths("~/.claude/CLAUDE.md", "~/.cursor/mcp.json", ".mcp.json", ".claude/settings.json"),
+    deny: paths("~/.claude.json", "~/.claude/settings.json"),
+  });
+  const verdicts = await verdictsOf(box, ".", { from: "cursor" });
+  expect(verdicts.forRead("s", box.path("~/.cursor/mcp.json"), { isDelegated: true }).action).toBe("deny");
+});
+
+test("a relative path is also read from the home folder, unless a project has such files too", async () => {
+  const byAction = {
+    allow: paths(".", "./.opencode/agents/a.md", ".claude/settings.json"),
+    deny: paths(".config/opencode/opencode.json", ".opencode/../.claude.json", ".local"),
+  };
+  await expectActions(sandbox(), byAction, "delete");
+});

@@ -1,0 +1,49 @@
+import { realpathSync, statSync } from "node:fs";
+import { extname, resolve } from "node:path";
+import { expandHome } from "../base/places.js";
+import type { Launch, LocalLaunch } from "../connect/launch.js";
+import { Disk } from "../permission/disk.js";
+
+const SHELL = /(^|[/\\])(a|ba|da|fi|k|z)?sh(\.exe)?$/;
+const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()<>])+/g;
+const QUOTED = /"([^"]*)"|'([^']*)'|\\(.)/g;
+
+/** A server reads a relative path from its own folder or, as the filesystem server does, from a folder that it was given. */
+export function diskOf(launch: Launch, project: string, home: string): Disk {
+  if (launch.type === "remote") return new Disk(home, launch.roots ?? [project]);
+  const given = wordsOf(launch)
+    .map((word) => word.replace(/^--[\w-]+=/, ""))
+    .filter((word) => word && !word.startsWith("-"))
+    .map((word) => resolve(launch.cwd, expandHome(word, home)));
+  const folders: string[] = [];
+  // A running server keeps a folder that has since been moved, or replaced by a file.
+  const lost: string[] = [];
+  for (const path of [...given, ...(launch.roots ?? [])]) {
+    const stats = statsOf(path);
+    if (stats?.isDirectory()) folders.push(path, realpathSync.native(path));
+    else if (!stats || !extname(path)) lost.push(path);
+  }
+  // The private folder that stands in for an unapproved project holds nothing to protect.
+  return new Disk(home, [...new Set(launch.isolated && folders.length > 0 ? folders : [launch.cwd, ...folders])], lost);
+}
+
+/** The arguments, with a shell's `-c` script as its words. */
+function wordsOf({ program, args, env, cwd }: LocalLaunch): string[] {
+  const shellAt = [program, ...args].findIndex((word) => SHELL.test(word));
+  const flagAt = shellAt < 0 ? -1 : args.findIndex((word, at) => at >= shellAt && /^-[a-z]*c[a-z]*$/.test(word));
+  if (flagAt < 0) return args;
+  const words = (args[flagAt + 1]?.match(SHELL_WORD) ?? []).map((word) =>
+    word
+      .replace(QUOTED, "$1$2$3")
+      .replace(/\$\{?(\w+)\}?/g, (written, name: string) => (name === "PWD" ? cwd : (env[name] ?? written))),
+  );
+  return args.toSpliced(flagAt + 1, 1, ...words);
+}
+
+function statsOf(path: string) {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
