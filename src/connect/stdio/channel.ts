@@ -8,7 +8,7 @@ import { lineSplitter } from "../../base/lines.js";
 import { within } from "../../base/waiting.js";
 import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
 import type { Channel, CloseOptions, Receiver, SendOptions } from "../channel.js";
-import { excerpt, messageTooLong } from "../failures.js";
+import { CALLING, excerpt, messageTooLong } from "../failures.js";
 import type { LocalLaunch } from "../launch.js";
 import { explainLocal, spawnFailure } from "./explain.js";
 import { descendantsOf, endGroups } from "./process-tree.js";
@@ -47,6 +47,8 @@ class StdioChannel implements Channel {
   private noiseLines = 0;
   /** The last line since our last request that looks like part of an answer, and answers nothing. */
   private unusable: string | undefined;
+  /** The one caller that it has served. With several, a line may be anyone's: even a cancelled call may be answered. */
+  private caller: object | "several" | undefined;
   private readonly exited: Promise<unknown>;
   private closing: Promise<void> | undefined;
 
@@ -82,6 +84,7 @@ class StdioChannel implements Channel {
   async send(message: RpcMessage, { owner }: SendOptions = {}): Promise<void> {
     if (this.failure) throw this.failure;
     if (message.id !== undefined) this.unusable = undefined;
+    if (typeof owner === "object") this.caller = (this.caller ?? owner) === owner ? owner : "several";
     const line = encode(message);
     this.receiver?.onSent(line, owner);
     this.child.stdin.write(`${line}\n`);
@@ -97,8 +100,11 @@ class StdioChannel implements Channel {
   explain(error: HostError): HostError {
     const explained = explainLocal(error, this.launch, this.diagnostics().stderr);
     if (error.code !== "timeout" || this.unusable === undefined) return explained;
+    // The failure of anything but a call, such as a list, is shown to every caller.
+    const isOwn = !this.caller || (this.caller !== "several" && error.details.phase === CALLING);
+    const output = isOwn ? `this output, which could not be used: ${this.unusable}` : "output that could not be used.";
     return explained.with({
-      message: `${explained.message} Its answer may be in this output, which could not be used: ${this.unusable}`,
+      message: `${explained.message} Its answer may be in ${output}`,
       hint: "A server must write each message on one line of its own, with the request's id. Logs belong on stderr.",
     });
   }
