@@ -102,9 +102,9 @@ async function describeProvider(account: Account, advertised: string[]): Promise
   const { origin, pathname } = new URL(serverUrl);
   let issuer = advertised.find((url) => url === pinned) ?? advertised[0] ?? origin;
   if (!URL.canParse(issuer)) secureUrl(issuer, "login server's address");
-  // Any site can claim to be the pinned issuer, so a credential goes only where that issuer's own site says.
+  // Any site or tenant can claim to be the pinned issuer, so a credential goes only where that issuer's address says.
   const hasCredential = clientSecret || privateKey || identityProvider || isMachine(account);
-  if (pinned && hasCredential && !named && !sameOrigin(urlOf(pinned), issuer)) issuer = pinned;
+  if (pinned && hasCredential && !named && !isAddressOf(urlOf(pinned), issuer)) issuer = pinned;
 
   // Some providers with a path publish only at their root, and some older servers only under their own path.
   const isOwnProvider = advertised.length === 0 && issuer === origin;
@@ -121,15 +121,23 @@ async function describeProvider(account: Account, advertised: string[]): Promise
   const claimed = String(document.fields.issuer);
   // RFC 8414: a document speaks only for the issuer that its address was made from.
   const expected = otherUrls.includes(document.url ?? "") ? [issuer, other] : [issuer];
-  const isExpected = pinned
-    ? claimed === pinned
-    : named || expected.some((url) => url.replace(/\/$/, "") === claimed.replace(/\/$/, ""));
+  const isExpected = pinned ? claimed === pinned : named || expected.some((url) => sameAddress(url, claimed));
   if (isExpected) return document;
   throw new HostError(
     "protocol",
     `The login server should be ${pinned ?? issuer}, but its metadata names the issuer ${claimed}.`,
     { hint: `If you trust that issuer for this server, add: "oauth": {"issuer": ${JSON.stringify(claimed)}}` },
   );
+}
+
+/** Entra's issuer for several tenants has a placeholder where its addresses have a tenant. */
+function isAddressOf(pinned: string, address: string): boolean {
+  const [, tenant = ""] = new URL(address).pathname.split("/");
+  return sameAddress(pinned.split("/{tenantid}/").join(`/${tenant}/`), address);
+}
+
+function sameAddress(one: string, other: string): boolean {
+  return one.replace(/\/$/, "") === other.replace(/\/$/, "");
 }
 
 /** An issuer that is no URL has no site to vouch for it. */

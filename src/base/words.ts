@@ -3,6 +3,15 @@ export function figure(amount: number): string {
   return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/** `String` for a value from outside. That throws for some JSON, such as {"toString": 0} or a very deep array. */
+export function asText(value: unknown): string {
+  try {
+    return String(value);
+  } catch {
+    return String({});
+  }
+}
+
 export function count(amount: number, noun: string): string {
   return `${figure(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }

@@ -1,5 +1,6 @@
 import { dirname, isAbsolute } from "node:path";
 import type { JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { valueAt } from "./document.js";
 import type { JsonPath, Origin } from "./model.js";
 import type { OAuthSettings } from "./oauth-schema.js";
@@ -12,7 +13,12 @@ const IDENTITY_TOKENS = [
   ["oauth", "workloadToken"],
   ["oauth", "identityProvider", "idToken"],
 ];
-const CREDENTIALS = [...IDENTITY_TOKENS, ["oauth", "identityProvider", "clientSecret"]];
+const CREDENTIALS = [
+  ...IDENTITY_TOKENS,
+  ["oauth", "identityProvider", "clientSecret"],
+  ["oauth", "clientSecret"],
+  ["oauth", "privateKey"],
+];
 /** They decide who gets a credential, or which service the token that it earns is good for. */
 const DESTINATIONS = [
   ["oauth", "issuer"],
@@ -35,7 +41,7 @@ export function misdirectedCredential(fields: JsonObject, originOf: OriginOf) {
 /** Notes the file of a token that is written as `{file:…}`. Placeholders are filled in once, but such a file rotates. */
 export function withTokenFile(settings: OAuthSettings, originOf: OriginOf): OAuthSettings {
   for (const field of IDENTITY_TOKENS) {
-    const path = new RegExp(`^\\{file:(?!:)(${BALANCED})\\}$`).exec(String(valueAt({ oauth: settings }, field)))?.[1];
+    const path = new RegExp(`^\\{file:(?!:)(${BALANCED})\\}$`).exec(asText(valueAt({ oauth: settings }, field)))?.[1];
     if (!path) continue;
     const { file, scope } = originOf(field);
     const folder = scope === "local" ? "{project:path}" : isAbsolute(file) ? asLiteral(dirname(file)) : undefined;

@@ -38,6 +38,30 @@ test.each(CREDENTIALS)("%s goes to the named issuer, whoever claims to be it", a
   expect(other.requests).toEqual([]);
 });
 
+test.each(CREDENTIALS)("%s does not go where another tenant of the named issuer says", async (_, oauth, user) => {
+  const { provider, server, configure, call } = await machineWorld();
+  const { provider: other } = await scriptedWorld();
+  const issuer = `${provider.origin}/a`;
+  provider.quirks.metadata = () => ({ issuer });
+  provider.quirks.intercept = {
+    "/b/.well-known/openid-configuration": () => [200, { issuer, token_endpoint: `${other.origin}/token` }],
+  };
+  server.habits.issuer = () => `${provider.origin}/b`;
+  configure({ ...oauth, issuer });
+  expect(await call()).toBe(user);
+  expect(other.requests).toEqual([]);
+});
+
+test("an issuer that stands for every tenant is looked up under the advertised one", async () => {
+  const { provider, server, configure, call } = await machineWorld();
+  const issuer = `${provider.origin}/{tenantid}/v2.0`;
+  provider.quirks.metadata = () => ({ issuer });
+  provider.quirks.metadataPath = "/organizations/v2.0/.well-known/openid-configuration";
+  server.habits.issuer = () => `${provider.origin}/organizations/v2.0`;
+  configure({ ...ROBOT, issuer });
+  expect(await call()).toBe("robot");
+});
+
 test("a workload's token from a variable works in CI, with no client, and is neither stored nor printed", async () => {
   const { box, provider, server, configure } = await machineWorld();
   configure({ workloadToken: "{env:JOB_JWT}", issuer: provider.origin });
@@ -110,7 +134,11 @@ test.each(NEW_CREDENTIALS)("a project's %s needs approval, and cannot read a gua
   expect([...provider.requests, ...server.requests]).toEqual([]);
 });
 
-test.each(NEW_CREDENTIALS)("a project cannot aim the user's own %s elsewhere", async (name, settings) => {
+test.each([
+  ...NEW_CREDENTIALS,
+  ["clientSecret", (_issuer, clientSecret) => ({ ...ROBOT, clientSecret })],
+  ["privateKey", (_issuer, privateKey) => ({ clientId: "robot", privateKey })],
+])("a project cannot aim the user's own %s elsewhere", async (name, settings) => {
   const { box, provider, configure, open } = await machineWorld();
   const { provider: other } = await scriptedWorld();
   configure({ ...settings(provider.origin, jwt("build")), issuer: provider.origin });
