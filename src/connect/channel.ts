@@ -5,6 +5,8 @@ import type { RpcId, RpcMessage } from "../protocol/codec.js";
 export interface SendOptions {
   /** Stops reading the reply. */
   signal?: AbortSignal;
+  /** Once it aborts, a message that is still waiting to leave, as for a token or Retry-After, is not sent. */
+  unless?: AbortSignal;
   /** Only HTTP has them. */
   headers?: Record<string, string>;
   owner?: Traffic["owner"];

@@ -68,7 +68,7 @@ export class RpcClient<Context = unknown> {
       this.pending.set(idKey(id), { ...options, resolve, reject });
       options.onSent?.(id);
       this.channel
-        .send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, headers, owner })
+        .send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, unless: signal, headers, owner })
         .catch(reject);
     }).finally(() => {
       this.pending.delete(idKey(id));

@@ -3,6 +3,7 @@ import { LoginStore } from "../auth/store.js";
 import { TokenSource } from "../auth/token-source.js";
 import type { Places } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
+import type { SecretListeners } from "../connect/http/authorize.js";
 import type { HttpAccess } from "../connect/http/channel.js";
 import { serverWords } from "../connect/http/server-words.js";
 import type { RemoteLaunch } from "../connect/launch.js";
@@ -20,7 +21,11 @@ export interface AccessOptions {
 export function httpAccess(launch: RemoteLaunch, options: AccessOptions): HttpAccess {
   const http = httpClientFor(launch, options);
   const credentials = launch.oauth ? new TokenSource(accountOf(launch, http, options)) : undefined;
-  return { http, credentials, onSecret: (secret) => options.redactor.add(secret) };
+  return { http, credentials, ...maskingIn(options.redactor) };
+}
+
+function maskingIn(redactor: Redactor): SecretListeners {
+  return { onSecret: (secret) => redactor.add(secret), onCookie: (value) => redactor.addRecent(value) };
 }
 
 export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): HttpClient {
@@ -34,7 +39,7 @@ export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): Htt
 }
 
 export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, redactor }: AccessOptions): Account {
-  const onSecret = (secret: string) => redactor.add(secret);
+  const { onSecret, onCookie } = maskingIn(redactor);
   const settings = launch.oauth || {};
   return {
     name: launch.name,
@@ -47,6 +52,6 @@ export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, reda
     store: new LoginStore(places, onSecret),
     http,
     onSecret,
-    probe: async (signal) => (await import("./probe.js")).probeChallenge(launch, { http, onSecret }, signal),
+    probe: async (signal) => (await import("./probe.js")).probeChallenge(launch, { http, onSecret, onCookie }, signal),
   };
 }

@@ -7,7 +7,7 @@ import type { Credentials } from "../connect/http/credentials.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { MODERN_PROTOCOL } from "../protocol/revisions.js";
 
-type Access = Pick<HttpAccess, "http" | "onSecret">;
+type Access = Omit<HttpAccess, "credentials">;
 
 interface ProbeRequests {
   login?: Credentials;
@@ -57,7 +57,7 @@ function post(method: string, params: object, headers = {}): RequestInit {
 /** Gives the status and headers of the first request that the server understands, or else of the first. */
 async function probe(
   launch: RemoteLaunch,
-  { http, onSecret }: Access,
+  { http, ...listeners }: Access,
   { login, posts, inSession }: ProbeRequests,
   signal: AbortSignal | undefined,
 ): Promise<Response> {
@@ -66,7 +66,7 @@ async function probe(
     last = await http.fetchServer(url, init);
     return last;
   };
-  const fetch = authorizedFetch(watched, launch, login, onSecret);
+  const fetch = authorizedFetch(watched, launch, login, listeners);
   const deadline = AbortSignal.timeout(launch.timeouts.startup);
   const send = async (init: RequestInit) => {
     const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;

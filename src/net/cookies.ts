@@ -1,12 +1,15 @@
+import { unescape as percentDecoded } from "node:querystring";
 import type { CookieJar } from "tough-cookie";
 import type { Middleware } from "./http-client.js";
 
 /** The least that RFC 6265 asks a client to hold for one site. */
 const MOST_COOKIES = 50;
 const LONGEST_COOKIE = 4096;
+/** A shorter value is a setting, such as a language, and masking it would hide ordinary words. */
+const SHORTEST_SECRET = 10;
 
 /** Sends cookies back to the origin that set them, as a load balancer needs. They are kept in memory only. */
-export function withCookies(): Middleware {
+export function withCookies(onSecret: (value: string) => void): Middleware {
   // A jar by itself would share cookies between ports and subdomains.
   const jars = new Map<string, Promise<CookieJar>>();
   return (next) => async (url, init) => {
@@ -24,6 +27,10 @@ export function withCookies(): Middleware {
       const jar = jars.get(origin) ?? createJar();
       jars.set(origin, jar);
       await keep(await jar, offered, href);
+    }
+    for (const { value } of (await (await jars.get(origin))?.store.getAllCookies()) ?? []) {
+      const bare = value.replace(/^"(.*)"$/, "$1");
+      for (const spelling of [bare, percentDecoded(bare)]) if (spelling.length >= SHORTEST_SECRET) onSecret(spelling);
     }
     return response;
   };

@@ -3,6 +3,7 @@ import { isSecretName, tokenShapes } from "../base/secrets.js";
 
 export const MASK = "***";
 const SHORTEST_SECRET = 4;
+const MOST_RECENT = 500;
 const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)(?![{<]env:|\{file:)[^\s/]{1,512}@/g;
 const QUERY_PARAMETER = /([?&]([\w.-]{1,64})=)(?![{<]env:|\{file:)[^\s&#"']+/g;
 const AUTHORIZATION = /\b((?:Bearer|Basic|DPoP) )(?=[\w.~+/-]{0,256}\d)[\w.~+/-]{12,}=*/g;
@@ -14,8 +15,8 @@ const STOCK =
 
 /** Masks secrets by known value and by where they stand. */
 export class Redactor {
-  /** Longest first, so that a secret that contains another is masked whole. */
   private known: string[] = [];
+  private readonly recent = new Set<string>();
   private readonly names = new Set<string>();
   private readonly shapes = tokenShapes();
 
@@ -24,7 +25,15 @@ export class Redactor {
     const lines = secret.split(/\r?\n/).filter((line) => line.length >= 16);
     const urlEncoded = new URLSearchParams({ secret }).toString().slice("secret=".length);
     const spellings = [secret, JSON.stringify(secret).slice(1, -1), urlEncoded, urlEncoded.replaceAll("+", "%20")];
-    this.known = [...new Set([...this.known, ...spellings, ...lines])].sort((a, b) => b.length - a.length);
+    this.known = [...new Set([...this.known, ...spellings, ...lines])];
+  }
+
+  /** For a secret that may change with every answer, as a cookie may. The one that was added longest ago gives way. */
+  addRecent(secret: string): void {
+    this.recent.delete(secret);
+    if (!this.isPublic(secret)) this.recent.add(secret);
+    const [oldest = ""] = this.recent;
+    if (this.recent.size > MOST_RECENT) this.recent.delete(oldest);
   }
 
   /** Names have to be typed, and masking a word in one would only give that word away. It stays masked by position. */
@@ -35,7 +44,9 @@ export class Redactor {
 
   /** Masks known secrets only: for text in which an example token is content. */
   knownOnly(text: string): string {
-    return this.known.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+    const found = [...this.known, ...this.recent].filter((secret) => text.includes(secret));
+    // Longest first, so that a secret that contains another is masked whole.
+    return found.sort((a, b) => b.length - a.length).reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
   }
 
   text(text: string): string {

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { protectedServer } from "../../fixtures/oauth/protected-server.js";
 import { withCookies } from "../../src/net/cookies.js";
 import { HttpClient } from "../../src/net/http-client.js";
+import { Redactor } from "../../src/output/redact.js";
 import { hostWorld } from "../auth/host-world.js";
 import { sandbox } from "../support/sandbox.js";
 import { listen } from "../support/servers.js";
@@ -16,7 +17,7 @@ const cookieServer = () =>
   });
 
 function connection() {
-  const middleware = [withCookies()];
+  const middleware = [withCookies(() => {})];
   return async ({ origin }, path, query = [], headers = {}) => {
     const client = new HttpClient({ url: origin, env: {}, patienceMs: 0 });
     onTestFinished(() => client.close());
@@ -80,4 +81,23 @@ test("only the newest fifty cookies are kept", async () => {
   const cookies = Array.from({ length: 60 }, (_, at) => `c${at}=1`);
   await get(server, "/", setting(...cookies));
   expect((await get(server, "/")).split("; ")).toEqual(cookies.slice(10));
+});
+
+test.each([["debug app"], ["--verbose tools"]])("mcp %s masks a cookie that the server echoes", async (command) => {
+  const server = await listen((_, response) => {
+    response.writeHead(500, { "set-cookie": ["sid=s%3Amade-up-123456", "lang=en-US"] });
+    response.end("got s%3Amade-up-123456 s:made-up-123456 en-US");
+  });
+  const box = sandbox();
+  box.userConfig({ mcp: { app: server.entry } });
+  const { all } = await box.run(command.split(" "));
+  expect(all).toContain("got *** *** en-US");
+  expect(all).not.toContain("made-up");
+});
+
+test("a cookie that keeps changing displaces only its own old values from the masks", () => {
+  const redactor = new Redactor();
+  redactor.add("key-1");
+  for (let at = 0; at < 1000; at++) for (const value of ["steady-1", `<${at}>`]) redactor.addRecent(value);
+  expect(redactor.text("key-1 steady-1 <0> <999>")).toBe("*** *** <0> ***");
 });

@@ -9,16 +9,21 @@ import { runHeadersHelper } from "./headers-helper.js";
 
 const MOST_ATTEMPTS = 4;
 
+export interface SecretListeners {
+  onSecret(secret: string): void;
+  onCookie(value: string): void;
+}
+
 /** Adds the configured headers, the login and the cookies to each request of one connection, and deals with a refusal. */
 export function authorizedFetch(
   fetch: Fetch,
   launch: RemoteLaunch,
   credentials: Credentials | undefined,
-  onSecret: (secret: string) => void,
+  { onSecret, onCookie }: SecretListeners,
 ): Fetch {
   let helped: Promise<Record<string, string>> | undefined;
   let hasStreamed = false;
-  const cookies = withCookies();
+  const cookies = withCookies(onCookie);
   return async (url, init = {}) => {
     for (let attempt = 1; ; attempt++) {
       helped ??= runHeadersHelper(launch);
@@ -34,7 +39,7 @@ export function authorizedFetch(
       const response = await fetch(url, {
         ...init,
         headers,
-        middleware: sent ? [sent.middleware, cookies] : [cookies],
+        middleware: [...(sent ? [sent.middleware] : []), cookies, ...(init.middleware ?? [])],
       });
       // The standalone stream of Streamable HTTP is optional. Until it has worked, its refusal says nothing about the login.
       const isStream = init.method === "GET" && headers.has("mcp-protocol-version") && !headers.has("last-event-id");

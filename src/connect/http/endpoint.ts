@@ -1,17 +1,16 @@
 import { setMaxListeners } from "node:events";
-import type { HostError } from "../../base/errors.js";
-import type { Fetch, HttpClient } from "../../net/http-client.js";
+import { cancelled, type HostError } from "../../base/errors.js";
+import type { Fetch, HttpClient, Middleware } from "../../net/http-client.js";
 import { decode, encode, type RpcId, type RpcMessage } from "../../protocol/codec.js";
 import type { Receiver, SendOptions } from "../channel.js";
 import type { RemoteLaunch } from "../launch.js";
-import { authorizedFetch } from "./authorize.js";
+import { authorizedFetch, type SecretListeners } from "./authorize.js";
 import type { Credentials } from "./credentials.js";
 import { serverWords } from "./server-words.js";
 
-export interface HttpAccess {
+export interface HttpAccess extends SecretListeners {
   http: HttpClient;
   credentials: Credentials | undefined;
-  onSecret(secret: string): void;
 }
 
 /** What the two HTTP transports share. */
@@ -25,9 +24,9 @@ export abstract class HttpEndpoint {
 
   constructor(
     protected readonly launch: RemoteLaunch,
-    { http, credentials, onSecret }: HttpAccess,
+    { http, credentials, ...listeners }: HttpAccess,
   ) {
-    this.fetch = authorizedFetch(http.fetchServer, launch, credentials, onSecret);
+    this.fetch = authorizedFetch(http.fetchServer, launch, credentials, listeners);
     setMaxListeners(Number.POSITIVE_INFINITY, this.closing.signal);
   }
 
@@ -51,12 +50,17 @@ export abstract class HttpEndpoint {
   protected post(
     url: string | URL,
     message: RpcMessage,
-    { signal, headers: own, owner }: SendOptions,
+    { signal, unless, headers: own, owner }: SendOptions,
   ): Promise<Response> {
     const body = encode(message);
     this.receiver?.onSent(body, owner);
     const types = { "content-type": "application/json", accept: "application/json, text/event-stream" };
-    return this.fetch(url, { method: "POST", headers: { ...this.sessionHeaders, ...own, ...types }, body, signal });
+    const ifWanted: Middleware = (next) => async (target, init) => {
+      if (unless?.aborted) throw cancelled();
+      return next(target, init);
+    };
+    const headers = { ...this.sessionHeaders, ...own, ...types };
+    return this.fetch(url, { method: "POST", headers, body, signal, middleware: [ifWanted] });
   }
 
   protected getStream(signal: AbortSignal, lastEventId?: string): Promise<Response> {

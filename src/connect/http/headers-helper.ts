@@ -4,6 +4,7 @@ import { HostError } from "../../base/errors.js";
 import { makePrivateFolder } from "../../base/files.js";
 import { isObject, parseJson } from "../../base/json.js";
 import { within } from "../../base/waiting.js";
+import { asText } from "../../base/words.js";
 import { checkedHeader, type RemoteLaunch } from "../launch.js";
 import { descendantsOf, endGroups } from "../stdio/process-tree.js";
 import { Reaper } from "../stdio/reaper.js";
@@ -44,5 +45,5 @@ export async function runHeadersHelper({ headersHelper, env }: RemoteLaunch): Pr
   const headers = parseJson(output());
   if (!isObject(headers))
     throw new HostError("config", 'The "headersHelper" printed something other than headers.', { hint });
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => checkedHeader([name, String(value)])));
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => checkedHeader([name, asText(value)])));
 }

@@ -1,5 +1,7 @@
 // Protocol 2026-07-28 repeats parts of a request in headers, so that a proxy can route it without reading the body.
+
 import { asNumber, isObject } from "../../base/json.js";
+import { asText } from "../../base/words.js";
 import type { RpcCall } from "../../protocol/codec.js";
 import { META } from "../../protocol/revisions.js";
 
@@ -31,7 +33,7 @@ export function argumentHeaders(schema: unknown, value: unknown): Record<string,
   const { "x-mcp-header": header, properties } = schema;
   if (typeof header === "string") {
     const isPlain = typeof value === "string" || typeof value === "boolean" || asNumber(value) !== undefined;
-    const text = Number.isSafeInteger(asNumber(value)) ? String(asNumber(value)) : String(value);
+    const text = Number.isSafeInteger(asNumber(value)) ? String(asNumber(value)) : asText(value);
     return isPlain ? { [`mcp-param-${header}`]: headerValue(text) } : {};
   }
   if (!isObject(properties) || !isObject(value)) return {};

@@ -11,10 +11,10 @@ export class SseChannel extends HttpEndpoint implements Channel {
   isRecognised = false;
   private postUrl: Promise<URL> | undefined;
 
-  send(message: RpcMessage, { signal, owner }: SendOptions = {}): Promise<void> {
+  send(message: RpcMessage, { signal, unless, owner }: SendOptions = {}): Promise<void> {
     return this.exchange(signal, async (own) => {
       this.postUrl ??= new Promise((resolve, reject) => void this.listen(resolve).catch(reject));
-      const response = await this.post(await this.postUrl, message, { signal: own.signal, owner });
+      const response = await this.post(await this.postUrl, message, { signal: own.signal, unless, owner });
       if (!response.ok && response.status !== 404) throw await statusError(response);
       await discard(response);
       if (response.status === 404)

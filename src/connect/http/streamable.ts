@@ -21,13 +21,14 @@ const AWAY = ["unreachable", "outcome_unknown", "timeout", "rate_limited"];
 export class StreamableChannel extends HttpEndpoint implements Channel {
   readonly kind = "http";
 
-  send(message: RpcMessage, { signal, headers, owner }: SendOptions = {}): Promise<void> {
+  send(message: RpcMessage, { signal, unless, headers, owner }: SendOptions = {}): Promise<void> {
     return this.exchange(signal, async (own) => {
       const call = "method" in message ? message : undefined;
       const standard = call && standardHeaders(call);
       if (call?.method === "initialize") delete this.sessionHeaders[SESSION];
       const response = await this.post(this.launch.url, message, {
         signal: own.signal,
+        unless,
         headers: { ...headers, ...standard },
         owner,
       });
