@@ -103,3 +103,33 @@ test.each([
   expect(steps.at(-1)).toBe(1000);
   expect(steps.length).toBeLessThan(500);
 });
+
+test.each(["stdio", "HTTP"])("questions for a client that stops reading over %s are cancelled", async (transport) => {
+  const params = { message: "x".repeat(500_000), requestedSchema: { type: "object", properties: {} } };
+  const answers = [];
+  const intercept = (_, response, message) => {
+    if (message?.result) return answers.push(message.result) && response.writeHead(202).end();
+    if (message?.method !== "tools/call") return false;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (let id = 0; id < 30; id++) response.write(`data: ${lineOf({ id, method: "elicitation/create", params })}\n\n`);
+    return true;
+  };
+  const box = sandbox();
+  box.userConfig({ mcp: { s: (await listen(scriptedHandler({ intercept }))).entry } });
+  const initialize = { ...INITIALIZE, params: { ...INITIALIZE.params, capabilities: { elicitation: {} } } };
+  if (transport === "stdio") {
+    const { child } = box.start(["serve"]);
+    child.stdin.write(`${lineOf(initialize)}\n`);
+    await once(child.stdout, "data");
+    child.stdout.removeAllListeners("data").pause();
+    box.beforeRemoval(() => void child.stdout.resume());
+    child.stdin.write(`${lineOf(call(1, "s_count", {}))}\n`);
+  } else {
+    const gateway = await startHttp(box);
+    const session = (await post(gateway, initialize)).resume().headers["mcp-session-id"];
+    const reply = await post(gateway, call(1, "s_count", {}), session);
+    box.beforeRemoval(() => void reply.destroy());
+  }
+  await expect.poll(() => answers[0], { timeout: 8000 }).toEqual({ action: "cancel" });
+  expect(answers.length).toBeLessThan(30);
+});
