@@ -1,6 +1,7 @@
 import { registerClient } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import type { Fetch } from "../net/http-client.js";
 import { type Account, amend, hasSecretFor } from "./account.js";
 import { listField, nothingToLogInTo, type Provider } from "./discovery.js";
@@ -58,7 +59,7 @@ export function needsRegistration({ settings, loginCommand }: Account, { metadat
 /** RFC 7591, with no field that a registration policy could object to but the scope. */
 async function register(account: Account, provider: Provider, needs: ClientNeeds): Promise<ClientInfo> {
   const { issuer, metadata, endpoints } = provider;
-  const url = secureUrl(String(metadata.registration_endpoint), "registration endpoint");
+  const url = secureUrl(asText(metadata.registration_endpoint), "registration endpoint");
   const mayRefresh = listField(metadata, "grant_types_supported")?.includes("refresh_token") ?? true;
   // More providers advertise Basic than read it properly.
   const offered = ["none", "client_secret_post", "client_secret_basic"].find((method) =>

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { claimsOf } from "./identity-token.js";
 
 const text = z.optional(z.string());
@@ -136,7 +137,7 @@ export function clientOf({ issuer, endpoints, clientInfo, resource }: LoginRecor
 /** The stored ID token, unless it is about to expire. */
 export function idTokenOf({ tokens: { idToken } }: IdentityLogin): string | undefined {
   const { exp = Infinity } = claimsOf(idToken ?? "");
-  return Number(exp) - EARLIEST_REFRESH_SECONDS > nowInSeconds() ? idToken : undefined;
+  return Number(asText(exp)) - EARLIEST_REFRESH_SECONDS > nowInSeconds() ? idToken : undefined;
 }
 
 /** Whether its access token can be replaced without the user. */

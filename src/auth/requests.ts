@@ -1,5 +1,6 @@
 import { cancelled, HostError, messageOf } from "../base/errors.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { addressScopeOf } from "../net/addresses.js";
 import type { FetchInit } from "../net/http-client.js";
 import type { ProviderAccess } from "./account.js";
@@ -79,7 +80,7 @@ export function textField(fields: JsonObject | undefined, name: string): string 
 
 /** Some providers send numbers as strings. */
 export function positiveField(fields: JsonObject, name: string): number | undefined {
-  const value = Number(fields[name]);
+  const value = Number(asText(fields[name]));
   return value > 0 && value < 1e11 ? value : undefined;
 }
 

@@ -8,6 +8,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import type { Fetch } from "../net/http-client.js";
 import type { ProviderAccess } from "./account.js";
 import { asHttps, clientFetch } from "./client-fetch.js";
@@ -136,6 +137,6 @@ function mendTokens(access: ProviderAccess, client: TokenRequester, answer: Json
     token_type: textField(fields, "token_type")?.toLowerCase() === "dpop" ? "DPoP" : "Bearer",
     issued_token_type: textField(fields, "issued_token_type"),
     expires_in: positiveField(fields, "expires_in"),
-    scope: Array.isArray(fields.scope) ? fields.scope.join(" ") : textField(fields, "scope"),
+    scope: Array.isArray(fields.scope) ? fields.scope.map(asText).join(" ") : textField(fields, "scope"),
   };
 }

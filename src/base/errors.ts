@@ -1,3 +1,5 @@
+import { asText } from "./words.js";
+
 export type ErrorCode =
   | "tool_error"
   | "internal"
@@ -78,7 +80,7 @@ export function messageWithServer({ message, details: { server } }: HostError): 
 
 export function messageOf(error: unknown): string {
   const { message } = Object(error) as { message?: unknown };
-  return typeof message === "string" ? message : String(error);
+  return typeof message === "string" ? message : asText(error);
 }
 
 /** The `code` of a Node.js system error, such as ENOENT. */

@@ -1,6 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { isDeeperThan, isObject, type JsonObject } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
+import { asText } from "../base/words.js";
 
 export interface ToolList {
   tools: Tool[];
@@ -31,7 +32,7 @@ export function namesIn(tools: Tool[]): string[] {
     name,
     ...Object.keys(properties),
     ...Object.values(properties).flatMap((member) =>
-      isObject(member) && Array.isArray(member.enum) ? member.enum.map(String) : [],
+      isObject(member) && Array.isArray(member.enum) ? member.enum.map(asText) : [],
     ),
   ]);
 }

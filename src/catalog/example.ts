@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { isNumber } from "../base/decimal.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
-import { shellWord } from "../base/words.js";
+import { asText, shellWord } from "../base/words.js";
 import { boundsMistake } from "./bounds.js";
 import { convertText } from "./convert.js";
 import { textMatching } from "./pattern-example.js";
@@ -116,7 +116,7 @@ class ExampleMaker {
     const least = Math.min(asNumber(constraints.minProperties) ?? 0, MOST_ITEMS);
     for (const key of properties.keys()) if (keys.size < least) keys.add(key);
     for (let at = 0; keys.size < least && at < least; at++)
-      keys.add(String(this.value(constraints.propertyNames, "key", depth, at)));
+      keys.add(asText(this.value(constraints.propertyNames, "key", depth, at)));
     const members: [string, unknown][] = [];
     for (const key of keys) {
       const member = this.value(properties.get(key) ?? (others || undefined), key, depth, nth);

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { type ParsedSchema, parseSchema, takes, type Variant, variantsOf } from "./variants.js";
 
 /** What a JSON Schema says about a value, with all of its variants taken together. Each part is worked out on use. */
@@ -63,7 +64,7 @@ export function selectedBy(object: JsonObject, variants: Variant[], root: unknow
 }
 
 function spells({ choices }: Variant, text: string): boolean {
-  return [...(choices?.values() ?? [])].some((choice) => !isObject(choice) && String(choice) === text);
+  return [...(choices?.values() ?? [])].some((choice) => !isObject(choice) && asText(choice) === text);
 }
 
 function propertiesOf(variants: Variant[]): Map<string, unknown> {

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, stableJson } from "../base/json.js";
+import { asText } from "../base/words.js";
 import type { LockedServer } from "../catalog/lock-file.js";
 import { diffOf } from "../output/diff.js";
 
@@ -67,7 +68,7 @@ function narrowings(before: unknown, after: unknown, path: string): string[] {
       found.push(
         ...listOf(value)
           .filter((key) => !listOf(old).includes(key))
-          .map((key) => `"${joined(path, String(key))}" is now required`),
+          .map((key) => `"${joined(path, asText(key))}" is now required`),
       );
     } else if (["properties", "$defs", "definitions"].includes(keyword)) {
       const kept = Object.entries(objectOf(value)).filter(([key]) => Object.hasOwn(objectOf(old), key));
@@ -81,8 +82,8 @@ function narrowings(before: unknown, after: unknown, path: string): string[] {
 function isWider(keyword: string, old: unknown, value: unknown): boolean {
   if (keyword === "additionalProperties") return value === true || old === false;
   if (old === undefined) return keyword === "default";
-  if (UPPER_BOUNDS.includes(keyword)) return Number(value) > Number(old);
-  if (LOWER_BOUNDS.includes(keyword)) return Number(value) < Number(old);
+  if (UPPER_BOUNDS.includes(keyword)) return Number(asText(value)) > Number(asText(old));
+  if (LOWER_BOUNDS.includes(keyword)) return Number(asText(value)) < Number(asText(old));
   if (keyword === "anyOf")
     return listOf(old).every((branch) => listOf(value).some((other) => narrowings(branch, other, "").length === 0));
   const covers = (item: unknown) =>

@@ -3,6 +3,7 @@ import { numberKey } from "../base/decimal.js";
 import { HostError } from "../base/errors.js";
 import { mapExactNumbers } from "../base/exact-json.js";
 import { type ExactNumber, isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { mistakesIn } from "../catalog/arguments.js";
 import { boundsMistake } from "../catalog/bounds.js";
 import { convertText } from "../catalog/convert.js";
@@ -45,7 +46,7 @@ export async function fillForm(context: Context, asker: string, request: ElicitR
 
 async function fillField(context: Context, name: string, field: JsonObject, isRequired: boolean): Promise<unknown> {
   const about = typeof field.description === "string" && field.description ? `: ${field.description}` : "";
-  const message = `${field.title ?? name}${isRequired ? "" : " (optional)"}${about}`;
+  const message = `${asText(field.title ?? name)}${isRequired ? "" : " (optional)"}${about}`;
   const schema = { properties: { [name]: field }, required: isRequired ? [name] : [] };
   for (;;) {
     const value = await askOnce(context, message, field, isRequired);
@@ -78,11 +79,11 @@ async function askOnce(context: Context, message: string, field: JsonObject, isR
       kind: "multiselect",
       message,
       choices,
-      initial: [initial ?? []].flat().map(String),
+      initial: [initial ?? []].flat().map(asText),
     });
     return picked.length > 0 || !maySkip ? picked : undefined;
   }
-  const shown = initial === undefined ? undefined : String(initial);
+  const shown = initial === undefined ? undefined : asText(initial);
   const skip = maySkip ? [{ value: "", label: "(no answer)" }] : [];
   const text = await (choices.length > 0
     ? context.ask({ kind: "select", message, choices: [...choices, ...skip], initial: shown })
@@ -94,9 +95,9 @@ async function askOnce(context: Context, message: string, field: JsonObject, isR
 function choicesOf({ enum: values, enumNames, oneOf, anyOf }: JsonObject): Choice[] {
   const labels = Array.isArray(enumNames) ? enumNames : [];
   if (Array.isArray(values))
-    return values.map((value, at) => ({ value: String(value), label: String(labels[at] ?? value) }));
+    return values.map((value, at) => ({ value: asText(value), label: asText(labels[at] ?? value) }));
   return [oneOf ?? anyOf ?? []]
     .flat()
     .filter(isObject)
-    .map((option) => ({ value: String(option.const), label: String(option.title ?? option.const) }));
+    .map((option) => ({ value: asText(option.const), label: asText(option.title ?? option.const) }));
 }

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, mapStrings } from "../base/json.js";
 import { isSecretName } from "../base/secrets.js";
-import { shellWord } from "../base/words.js";
+import { asText, shellWord } from "../base/words.js";
 import type { ServerEntry } from "./model.js";
 import { withoutPlaceholders } from "./placeholders.js";
 
@@ -42,7 +42,7 @@ export function writtenSecrets(fields: JsonObject): WrittenSecret[] {
   mapStrings(fields, (text, path) => {
     const [field, key = ""] = path;
     if (field === "check") return text;
-    const flag = String(command[Number(key) - 1]);
+    const flag = asText(command[Number(key) - 1]);
     const isScript = field === "command" && SCRIPT_FLAG.test(flag) && /\s/.test(text);
     if (isScript) {
       for (const [, name = "", value = ""] of IN_SCRIPT.flatMap((pattern) => [...text.matchAll(pattern)]))
@@ -82,9 +82,9 @@ export function targetOf({ type, fields }: Pick<ServerEntry, "type" | "fields">)
 }
 
 export function unmaskedTarget(type: ServerEntry["type"], { command = [], url = "" }: JsonObject): string {
-  if (type === "remote") return String(url);
+  if (type === "remote") return asText(url);
   const word = (text: string) => (shellWord(text.replaceAll("***", "_")).startsWith("'") ? shellWord(text) : text);
-  return Array.isArray(command) ? command.map(String).map(word).join(" ") : String(command);
+  return Array.isArray(command) ? command.map(asText).map(word).join(" ") : asText(command);
 }
 
 function maskValue(text: string, value: string): string {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { HostError } from "../base/errors.js";
 import { type Places, shortPath } from "../base/places.js";
+import { asText } from "../base/words.js";
 import type { Excerpts } from "./excerpt.js";
 import { CLAUDE_CODE, hostNamed, hostsNamed, type OtherHost } from "./hosts.js";
 import { deepMerge, mergeServers } from "./merge.js";
@@ -49,7 +50,7 @@ export async function loadConfig(
 
   const { servers, problems } = mergeServers(layers);
   if (named) {
-    for (const server of servers) server.allowedVariables = [server.fields.allowEnv ?? []].flat().map(String);
+    for (const server of servers) server.allowedVariables = [server.fields.allowEnv ?? []].flat().map(asText);
   }
   const files = layers.map((layer) => layer.file);
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))

@@ -1,3 +1,5 @@
+import { asText } from "../base/words.js";
+
 const KIND = String.raw`\{env|<env|\{file|\{project`;
 /** Text in which braces pair up, one level deep. */
 export const BALANCED = String.raw`[^{}]*(?:\{[^{}]*\}[^{}]*)*`;
@@ -66,7 +68,7 @@ export function withoutPlaceholders(text: string): string {
 /** Whether the string at `path` is the script of `sh -c`, whose variables may be the shell's own. */
 export function isShellScript(entry: Record<string, unknown>, [field = "", index]: string[]): boolean {
   const words = entry[field];
-  return Array.isArray(words) && /^(-[a-z]*c|\/c|-Command)$/.test(String(words[Number(index) - 1]));
+  return Array.isArray(words) && /^(-[a-z]*c|\/c|-Command)$/.test(asText(words[Number(index) - 1]));
 }
 
 /** A name for the variable that could hold a flag's, header's or input's value. */

@@ -1,6 +1,7 @@
 import type * as z from "zod/mini";
 import { type JsonObject, mapStrings } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
+import { asText } from "../base/words.js";
 import { type JsonPath, type Origin, type Problem, serverProblem } from "./model.js";
 import { identityProviderSchema, oauthSchema } from "./oauth-schema.js";
 import { misdirectedCredential, withTokenFile } from "./oauth-tokens.js";
@@ -53,7 +54,7 @@ export function validateEntry(
       notes.push(
         problem(
           path,
-          `"${path.join(".")}" is not a setting of a ${fields.type ?? "local"} server, and is ignored.`,
+          `"${path.join(".")}" is not a setting of a ${asText(fields.type ?? "local")} server, and is ignored.`,
           "note",
         ),
       );

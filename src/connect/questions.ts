@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 import type { ElicitRequestParams } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import type { Launch } from "./launch.js";
 
 export type Elicit = (request: ElicitRequestParams) => Promise<JsonObject>;
@@ -58,7 +59,7 @@ export async function answerQuestion(
   if (method === "roots/list" && launch.roots)
     return launch.relaysRoots && relay?.capabilities.roots ? relay.ask(question, key) : rootsOf(launch);
   if (method === "sampling/createMessage" && relay?.capabilities.sampling) return relay.ask(question, key);
-  throw new HostError("tool_error", `The server asked for ${method}, which it was not offered.`, {
+  throw new HostError("tool_error", `The server asked for ${asText(method)}, which it was not offered.`, {
     hint: method === "roots/list" ? 'To offer it the project folder, add "roots": true to its entry.' : undefined,
   });
 }

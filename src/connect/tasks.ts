@@ -1,8 +1,10 @@
 // A task is a call that the server answers later. It is waited for here, so that every front gets an ordinary result.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { HostError } from "../base/errors.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { unlessAborted, within } from "../base/waiting.js";
+import { asText } from "../base/words.js";
 import { errorObjectOf } from "../protocol/codec.js";
 import { withoutMeta } from "../protocol/results.js";
 import { META, RPC_CODES } from "../protocol/revisions.js";
@@ -86,7 +88,7 @@ class Task {
   }
 
   get hasEnded(): boolean {
-    return ENDED.includes(String(this.state.status));
+    return ENDED.includes(asText(this.state.status));
   }
 
   /** A poll changes nothing, so one that is lost is repeated until the idle limit passes. */
@@ -137,7 +139,7 @@ class Task {
 
   private report(): void {
     const { statusMessage, status } = this.state;
-    const message = typeof statusMessage === "string" ? statusMessage : String(status);
+    const message = typeof statusMessage === "string" ? statusMessage : asText(status);
     if (!this.operation.hasProgress) this.operation.controls.onProgress?.({ progress: this.polls++, message });
   }
 

@@ -1,6 +1,7 @@
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
+import { asText } from "../base/words.js";
 import { hostByContent } from "../config/dialects/detect.js";
 import { readOpenCode } from "../config/dialects/opencode.js";
 import { looksLikeEntry, readOpenFiles } from "../config/dialects/read.js";
@@ -49,7 +50,7 @@ function wrapped(document: Document, name: string | undefined): Document {
   if (isBare && name === undefined)
     throw new HostError("usage", "The snippet does not name its server.", { hint: "Run: mcp add NAME 'SNIPPET'" });
   const entries: JsonObject = isBare ? { [name ?? ""]: value } : value;
-  const isOurs = Object.values(entries).some((entry) => isObject(entry) && /^(local|remote)$/.test(String(entry.type)));
+  const isOurs = Object.values(entries).some((entry) => isObject(entry) && /^(local|remote)$/.test(asText(entry.type)));
   return {
     value: { [isOurs ? "mcp" : "mcpServers"]: entries },
     lineOf: (path) => document.lineOf(path.slice(isBare ? 2 : 1)),

@@ -1,7 +1,9 @@
 // Strict clients throw away a whole answer for one part that they cannot read. Such a part is put in a form that they can.
+
 import { isSpecType } from "@modelcontextprotocol/server";
 import { mapExactNumbers } from "../base/exact-json.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 import { textBlock, withoutMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL } from "../protocol/revisions.js";
 
@@ -13,13 +15,23 @@ const SINCE = new Map<unknown, string>([
   ["resource_link", "2025-06-18"],
 ]);
 
+/** What the protocol defines for blocks, contents, listed items and a prompt's result. Any other member is valid. */
+const DEFINED = new Set([
+  ...["type", "text", "data", "blob", "resource", "mimeType", "size", "uri", "uriTemplate", "messages"],
+  ...["name", "title", "description", "icons", "arguments", "inputSchema", "outputSchema", "execution"],
+  ...["annotations", "_meta"],
+]);
+
 /** The object without the members that make `isValid` refuse it. Undefined if it is refused for one of `needed`. */
 export function validPart(object: JsonObject, isValid: Guard, needed: string[]): JsonObject | undefined {
   const accepts = (candidate: JsonObject) => isValid(mapExactNumbers(candidate));
   if (accepts(object)) return object;
   const core = Object.fromEntries(Object.entries(object).filter(([name]) => needed.includes(name)));
   if (!accepts(core)) return undefined;
-  return Object.fromEntries(Object.entries(object).filter(([name, value]) => accepts({ ...core, [name]: value })));
+  const kept = Object.entries(object).filter(
+    ([name, value]) => !DEFINED.has(name) || accepts({ ...core, [name]: value }),
+  );
+  return Object.fromEntries(kept);
 }
 
 export function toolResultFor(revision: string, result: JsonObject & { content: unknown[] }): JsonObject {
@@ -47,7 +59,7 @@ export function readResultFor(result: JsonObject & { contents: unknown[] }): Jso
     .filter(isObject)
     .map(
       (part) =>
-        validPart(part, isContents, ["uri", "text", "blob"]) ?? { uri: String(part.uri), text: textBlock(part).text },
+        validPart(part, isContents, ["uri", "text", "blob"]) ?? { uri: asText(part.uri), text: textBlock(part).text },
     );
   return ownResult({ ...result, contents });
 }
@@ -65,7 +77,9 @@ function blockFor(revision: string, given: unknown): JsonObject {
   const known = revision >= (SINCE.get(type) ?? "") ? validPart(named, isSpecType.ContentBlock, needed) : undefined;
   if (known) return known;
   const { annotations, _meta } = block as JsonObject;
-  const resource = { uri: typeof uri === "string" ? uri : `attachment:${encodeURIComponent(String(type))}`, mimeType };
+  // Buffer replaces a lone surrogate, which cannot be put in a URI.
+  const label = encodeURIComponent(Buffer.from(asText(type)).toString());
+  const resource = { uri: typeof uri === "string" ? uri : `attachment:${label}`, mimeType };
   const embedded = { type: "resource", resource: { ...resource, blob: data }, annotations, _meta };
   const asFile = typeof mimeType === "string" && validPart(embedded, isSpecType.ContentBlock, ["type", "resource"]);
   return asFile || (validPart({ ...textBlock(block), annotations }, isSpecType.ContentBlock, ["type", "text"]) ?? {});

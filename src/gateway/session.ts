@@ -23,6 +23,7 @@ import type { OfferingList } from "../routing/offerings.js";
 import { ownResult, promptResultFor, readResultFor, toolResultFor, validPart } from "./content.js";
 import { asProtocolError, asToolError, stopped } from "./failures.js";
 import { directExchange, interactionOver } from "./interaction.js";
+import { explainBadParams } from "./params.js";
 import type { Exchange, Rounds } from "./rounds.js";
 import type { GatewayTools } from "./tools.js";
 
@@ -65,6 +66,7 @@ export class ClientSession {
       logging: {},
     };
     this.server = new Server(clientInfo(), { capabilities, instructions });
+    explainBadParams(this.server);
     this.serveTools();
     this.serveResources();
     this.servePrompts();

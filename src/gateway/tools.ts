@@ -2,7 +2,7 @@ import { type CallToolResult, isSpecType, type Tool } from "@modelcontextprotoco
 import { HostError } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { isObject, type JsonObject } from "../base/json.js";
-import { shorten } from "../base/words.js";
+import { asText, shorten } from "../base/words.js";
 import { argumentCheck } from "../catalog/arguments.js";
 import { convertArguments } from "../catalog/convert.js";
 import { SEARCH_TOOL, searchToolDefinitions } from "../catalog/search-tools.js";
@@ -110,7 +110,7 @@ function presented({ id: name, definition }: HostTool): Tool {
   const inputSchema = {
     ...written,
     ...(written.properties && { properties: Object.fromEntries(members) }),
-    ...(written.required && { required: written.required.map(String) }),
+    ...(written.required && { required: written.required.map(asText) }),
   };
   const tool = validPart({ ...rest, name, inputSchema }, isSpecType.Tool, ["name", "inputSchema"]);
   return (tool ?? { name, description: definition.description, inputSchema }) as Tool;

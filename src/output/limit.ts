@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
 import { isObject } from "../base/json.js";
 import type { Places } from "../base/places.js";
-import { count } from "../base/words.js";
+import { asText, count } from "../base/words.js";
 import { outputSaver, type SaveOutput } from "./saved.js";
 
 export const DEFAULT_MAX_BYTES = 51_200;
@@ -85,7 +85,7 @@ export async function limitParts(
 
 /** The text for a model: of a content block, of a resource, or of a message that holds either. */
 function textOf(part: unknown): string | undefined {
-  if (!isObject(part) || APP_PAGE.test(String(part.uri))) return undefined;
+  if (!isObject(part) || APP_PAGE.test(asText(part.uri))) return undefined;
   return typeof part.text === "string" ? part.text : textOf(part.content ?? part.resource);
 }
 

@@ -1,4 +1,5 @@
 import { isNumber, jsonNumeral, plainDigits } from "../base/decimal.js";
+import { asText } from "../base/words.js";
 import type { Value } from "./values.js";
 
 const TRUE_WORD = /^\s*(true|t|yes|y|on|1)\s*$/i;
@@ -11,7 +12,7 @@ const FALSE_WORD = /^\s*(false|f|no|n|off|0|)\s*$/i;
 export function spellingsOf({ content, isFlag, choices }: Value): { text: string | undefined; near: string[] } {
   // One server reads "false" as false, and another as true because it is not empty.
   if (isFlag && typeof content !== "boolean") return { text: undefined, near: [] };
-  const written = String(content);
+  const written = asText(content);
   const text = isNumber(content) ? plainDigits(content) : written;
   const near = new Set(numberSpellings(written));
   if (typeof content === "boolean") near.add(content ? "1" : "0");

@@ -1,7 +1,9 @@
 // Reads the results that we act on. A server's tool has already run, so whatever it said is kept in some form.
+
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { stringifyExact } from "../base/exact-json.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { asText } from "../base/words.js";
 
 const NOT_CONTENT = ["_meta", "isError", "ttlMs", "cacheScope"];
 
@@ -16,7 +18,7 @@ export function toolResultOf(sent: unknown): CallToolResult {
   const others = Object.entries(result).filter(([name]) => !NOT_CONTENT.includes(name));
   const isBare = content === undefined && structuredContent === undefined && others.length > 0;
   result.content = isBare ? [textBlock(Object.fromEntries(others))] : listOf(content).map(blockOf);
-  if (isError !== undefined) result.isError = !["", "0", "false"].includes(String(isError).toLowerCase());
+  if (isError !== undefined) result.isError = !["", "0", "false"].includes(asText(isError).toLowerCase());
   return result as CallToolResult;
 }
 

@@ -1,6 +1,7 @@
 import { asHostError, HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
+import { asText } from "../base/words.js";
 import type { Connection } from "../connect/connection.js";
 import { listAll } from "../connect/pages.js";
 import type { Verdict } from "../permission/evaluate.js";
@@ -78,7 +79,7 @@ export class Offerings {
             this.servers.use(server, (connection, { catalog }) => this.listOf(server, connection, kind, catalog)),
           );
           const definitions = await (this.patienceMs ? within(this.patienceMs, listing, tooSlow) : listing);
-          const byKey = new Map(definitions.map((definition) => [String(definition[KINDS[kind].key]), definition]));
+          const byKey = new Map(definitions.map((definition) => [asText(definition[KINDS[kind].key]), definition]));
           return [...byKey].map(([key, definition]) => ({ server, key, id: key, definition }));
         } catch (thrown) {
           const error = asHostError(thrown);

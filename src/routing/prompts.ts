@@ -1,6 +1,7 @@
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
+import { asText } from "../base/words.js";
 import { assignIds, couldBegin, plainId, sanitize } from "../catalog/ids.js";
 import { textBlock } from "../protocol/results.js";
 import type { Offering, OfferingList, Offerings } from "./offerings.js";
@@ -8,7 +9,7 @@ import type { Servers } from "./servers.js";
 
 export function promptArguments({ definition }: Offering): { name: string; isRequired: boolean }[] {
   const declared = Array.isArray(definition.arguments) ? definition.arguments.filter(isObject) : [];
-  return declared.map(({ name, required }) => ({ name: String(name), isRequired: required === true }));
+  return declared.map(({ name, required }) => ({ name: asText(name), isRequired: required === true }));
 }
 
 /** A prompt takes only text, so any other value goes as its JSON. */

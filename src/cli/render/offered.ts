@@ -1,3 +1,4 @@
+import { asText } from "../../base/words.js";
 import type { Offering, OfferingList } from "../../routing/offerings.js";
 import type { Context } from "../context.js";
 import { EXIT_CODES } from "../exit-codes.js";
@@ -24,7 +25,7 @@ export function printOffered(
     for (const item of items) {
       const { description, title, name } = item.definition;
       const summary =
-        String(description || title || name || "")
+        asText(description || title || name || "")
           .trim()
           .split(/\r?\n/, 1)[0] ?? "";
       const [head, server] = [headOf(item), `  ${item.server}  `];

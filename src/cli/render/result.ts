@@ -1,6 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { stringifyExact } from "../../base/exact-json.js";
 import { isObject, type JsonObject } from "../../base/json.js";
+import { asText } from "../../base/words.js";
 import { outputSaver, type SaveOutput } from "../../output/saved.js";
 import type { Context } from "../context.js";
 
@@ -18,11 +19,11 @@ export async function printContent(context: Context, block: unknown, save: SaveO
   if (typeof item.text === "string") printText(context, item.text);
   else if (typeof binary === "string") {
     const extension =
-      /^\w+\/(?:x-)?([a-z\d]{2,5})(?:$|[+;])/.exec(String(item.mimeType))?.[1]?.replace("plain", "txt") ?? "bin";
+      /^\w+\/(?:x-)?([a-z\d]{2,5})(?:$|[+;])/.exec(asText(item.mimeType))?.[1]?.replace("plain", "txt") ?? "bin";
     const file = await save(extension, Buffer.from(binary, "base64"));
-    context.out.line(`Saved ${String(item.mimeType ?? "binary data")} to ${file}`);
+    context.out.line(`Saved ${asText(item.mimeType ?? "binary data")} to ${file}`);
   } else if (item.type === "resource_link")
-    context.out.line(`Resource: ${String(item.uri)}${item.name ? ` (${String(item.name)})` : ""}`);
+    context.out.line(`Resource: ${asText(item.uri)}${item.name ? ` (${asText(item.name)})` : ""}`);
   else printText(context, stringifyExact(block));
 }
 

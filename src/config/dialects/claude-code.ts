@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Places } from "../../base/places.js";
+import { asText } from "../../base/words.js";
 import { valueAt } from "../document.js";
 import { skimFile } from "../excerpt.js";
 import { asNumbers } from "../spelling.js";
@@ -40,7 +41,7 @@ export const claudeCode: Dialect = {
     draft.move("oauth.scopes", "oauth.scope", spaceSeparated);
     // A client that was registered for Claude Code knows only this address.
     if (valueAt(draft.fields, ["oauth", "redirectUri"]) === undefined)
-      draft.move("oauth.callbackPort", "oauth.redirectUri", (port) => `http://localhost:${port}/callback`);
+      draft.move("oauth.callbackPort", "oauth.redirectUri", (port) => `http://localhost:${asText(port)}/callback`);
   },
 
   finish: (sections, places) => applySettings(sections, projectPaths(places)),

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject, stableJson } from "../../base/json.js";
 import { matchesWildcard } from "../../base/wildcard.js";
+import { asText } from "../../base/words.js";
 import { valueAt } from "../document.js";
 import type { EntryLayer, JsonPath } from "../model.js";
 import type { ReadSection } from "./dialect.js";
@@ -58,7 +59,7 @@ function readRules(section: ReadSection): void {
   }
   for (const action of ["ask", "deny"] as const) {
     listAt(section, ["permissions", action]).forEach((rule, at) => {
-      const [, server, tool = "*"] = /^mcp__([^(]+?)(?:__([^(]+))?(?:\(.*)?$/s.exec(String(rule).trim()) ?? [];
+      const [, server, tool = "*"] = /^mcp__([^(]+?)(?:__([^(]+))?(?:\(.*)?$/s.exec(asText(rule).trim()) ?? [];
       if (server) restrict(layer, action, server, tool, document.lineOf(["permissions", action, at]));
     });
   }

@@ -1,4 +1,5 @@
 import { isObject } from "../../base/json.js";
+import { asText } from "../../base/words.js";
 import { parseToml } from "../toml.js";
 import type { Dialect } from "./dialect.js";
 import { type Draft, fromSeconds, spaceSeparated } from "./draft.js";
@@ -17,10 +18,10 @@ export const codex: Dialect = {
     draft.move("http_headers", "headers");
     draft.move("env_http_headers", "headers", (variables) => {
       if (!isObject(variables)) return variables;
-      const headers = Object.entries(variables).map(([header, name]) => [header, `{env:${name}}`]);
+      const headers = Object.entries(variables).map(([header, name]) => [header, `{env:${asText(name)}}`]);
       return { ...(isObject(draft.fields.headers) ? draft.fields.headers : {}), ...Object.fromEntries(headers) };
     });
-    draft.move("bearer_token_env_var", "headers.Authorization", (name) => `Bearer {env:${name}}`);
+    draft.move("bearer_token_env_var", "headers.Authorization", (name) => `Bearer {env:${asText(name)}}`);
     if (draft.take("bearer_token") !== undefined)
       draft.fail(["bearer_token"], 'Codex refuses "bearer_token". Name a variable in "bearer_token_env_var".');
     draft.move("scopes", "oauth.scope", spaceSeparated);

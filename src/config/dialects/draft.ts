@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../../base/json.js";
 import type { Places } from "../../base/places.js";
+import { asText } from "../../base/words.js";
 import { type EntryLayer, isDefining, type JsonPath, type Layer } from "../model.js";
 import { asNumbers, readEntry } from "../spelling.js";
 import type { OpenFile } from "./host-file.js";
@@ -81,5 +82,5 @@ export function fromSeconds(written: unknown): unknown {
 }
 
 export function spaceSeparated(scopes: unknown): unknown {
-  return Array.isArray(scopes) ? scopes.join(" ") : scopes;
+  return Array.isArray(scopes) ? scopes.map(asText).join(" ") : scopes;
 }

@@ -1,3 +1,4 @@
+import { asText } from "../../base/words.js";
 import { valueAt } from "../document.js";
 import { type EntryLayer, isDefining } from "../model.js";
 import type { Dialect } from "./dialect.js";
@@ -17,12 +18,12 @@ export const gemini: Dialect = {
     if (draft.take("oauth.enabled") === false) draft.fields.oauth = false;
     // It lets a tool be listed with its parameters, as in "echo(text)".
     const { includeTools } = draft.fields;
-    if (Array.isArray(includeTools)) draft.fields.includeTools = includeTools.map((name) => String(name).split("(")[0]);
+    if (Array.isArray(includeTools)) draft.fields.includeTools = includeTools.map((name) => asText(name).split("(")[0]);
     if (draft.fields.trust === false) draft.take("trust");
   },
 
   finish(sections) {
-    const folded = (name: unknown) => String(name).trim().toLowerCase();
+    const folded = (name: unknown) => asText(name).trim().toLowerCase();
     const settings = sections.filter((section) => section.holdsServers !== false);
     const switches = sections.filter((section) => section.holdsServers === false);
     const excluded = settings.flatMap((section) => listAt(section, ["mcp", "excluded"])).map(folded);
@@ -31,7 +32,7 @@ export const gemini: Dialect = {
       .map((section) => listAt(section, ["mcp", "allowed"]).map(folded));
     const hidden = settings
       .flatMap((section) => [...listAt(section, ["tools", "exclude"]), ...listAt(section, ["excludeTools"])])
-      .map(String);
+      .map(asText);
     for (const entry of settings.flatMap(({ layer }) => layer.entries)) {
       hideTools(entry, hidden);
       const name = folded(entry.name);

@@ -1,4 +1,5 @@
 import { isObject } from "../../../base/json.js";
+import { asText } from "../../../base/words.js";
 import { outputSaver } from "../../../output/saved.js";
 import { promptSignature, promptTexts } from "../../../routing/prompts.js";
 import type { Handler } from "../../command.js";
@@ -33,7 +34,7 @@ export const prompt: Handler<{ args?: string[] }> = async (context, [id = "", ..
   const showsRoles = messages.some(({ role }) => role !== "user");
   const save = outputSaver(context.places);
   for (const { role, content } of messages) {
-    if (showsRoles) context.out.line(bold(`[${String(role)}]`));
+    if (showsRoles) context.out.line(bold(`[${asText(role)}]`));
     await printContent(context, content, save);
   }
   return 0;
