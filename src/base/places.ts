@@ -46,10 +46,14 @@ export function findPlaces(workingDirectory: string, env: Env): Places {
     dataHome,
     data,
     get projectData() {
-      projectData ??= join(data, "projects", fingerprint(project));
+      projectData ??= projectDataOf(data, project);
       return projectData;
     },
   };
+}
+
+export function projectDataOf(data: string, project: string): string {
+  return join(data, "projects", fingerprint(project));
 }
 
 /** The folder and its parents, innermost first, up to `top` or the root. */

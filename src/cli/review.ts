@@ -29,6 +29,10 @@ export function printReview(usual: Printer, items: Approvable[], snapshot: Snaps
     else if (item.kind === "folder") {
       printer.line(bold("This folder"));
       printer.line(INDENT, "Your own servers may start here, and so run its node_modules and .npmrc.");
+      for (const { project, rules } of snapshot.projectRules.former) {
+        printer.line(INDENT, yellow(`What you approved in ${project} will no longer hold here.`));
+        if (rules.previous) printer.block(rules.previous, INDENT + INDENT);
+      }
     } else {
       printer.line(bold(item.kind === "rules" ? "Permission rules and agents" : `Code in ${item.name}`), changed);
       if (previous === undefined || previous === item.content) printer.block(item.content, INDENT);
@@ -54,6 +58,8 @@ function printServer(printer: Printer, item: Approvable, previous: string | unde
   printer.line(INDENT, entry.type === "local" ? "Runs: " : "Contacts: ", unmaskedTarget(entry.type, shown));
   const { type: _type, command: _command, url: _url, enabled: _enabled, ...rest } = shown;
   for (const [key, value] of Object.entries(rest)) printer.line(INDENT, `${key}: ${JSON.stringify(value)}`);
+  if (entry.projectSwitch === "overrides")
+    printer.line(INDENT, yellow("It switches on a server that your own config switches off."));
   const references = [...new Set(referencesIn(stableJson(entry.fields)))];
   if (references.length > 0)
     printer.line(INDENT, yellow(`${entry.type === "local" ? "Is given" : "Is sent"}: ${references.join(", ")}`));

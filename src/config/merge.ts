@@ -65,9 +65,12 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
   }
   const own = all.filter(({ layer }) => layer.scope !== "project");
   const switchedOn = (merged: JsonObject) => stableJson({ ...merged, enabled: merged.enabled ?? true });
-  const isChangedByProject =
-    own.length < all.length && switchedOn(mergeFields(sinceReplacement(own))) !== switchedOn(fields);
-  const { enabled: _, ...projectFields } = mergeFields(counted.filter(({ layer }) => layer.scope === "project"));
+  const ownFields = own.length < all.length ? mergeFields(sinceReplacement(own)) : fields;
+  const isChangedByProject = ownFields !== fields && switchedOn(ownFields) !== switchedOn(fields);
+  const ofProject = counted.filter(({ layer }) => layer.scope === "project");
+  const { enabled, ...projectFields } = mergeFields(ofProject);
+  const switchesOn = enabled === true || (enabled !== false && ofProject.some(({ entry }) => entry.replaces));
+  const overrides = ownFields.enabled === false && fields.enabled !== false;
   return {
     name,
     type: fields.type === "remote" || (fields.type !== "local" && "url" in fields) ? "remote" : "local",
@@ -78,6 +81,7 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
     folder: definer.entry.folder,
     definition,
     fromProject: isChangedByProject ? { ...projectFields, command: fields.command, url: fields.url } : undefined,
+    projectSwitch: overrides ? "overrides" : switchesOn ? "on" : undefined,
     projectFiles: all.flatMap(({ layer }) => (layer.scope === "project" ? layer.file : [])),
     secretVariables: counted.flatMap(({ entry }) => entry.secretVariables ?? []),
     allowedVariables: own.flatMap(({ entry }) => (Array.isArray(entry.fields.allowEnv) ? entry.fields.allowEnv : [])),

@@ -42,6 +42,8 @@ export interface Rule {
   server?: string;
   /** It comes from the project's last approved rules, which the files may no longer have. */
   isAsApproved?: true;
+  /** It decided as in this other project, which the working directory may have belonged to. */
+  formerProject?: string;
 }
 
 /** Each part may hold a `*`. */
@@ -147,6 +149,8 @@ export interface ServerEntry {
   definition: Definition | Problem;
   /** What the project adds or changes. Absent when the entry would be the same without the project. */
   fromProject?: JsonObject;
+  /** The project's entry would undo an off switch beneath it. With `overrides`, it undoes the user's now. */
+  projectSwitch?: "on" | "overrides";
   /** The project's files that have a say in it. */
   projectFiles: string[];
   /** Guarded variables that the user lets a project's entry use. */

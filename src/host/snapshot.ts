@@ -64,6 +64,7 @@ export class Snapshot implements ConfigView {
     this.policy = new Policy(config.layers, {
       agent: options.agent,
       baselines: this.projectRules.baselines,
+      former: this.projectRules.former.map(({ project, rules }) => ({ project, baselines: rules.baselines })),
       matchesOf: (server) => this.matchesOf(server),
     });
   }

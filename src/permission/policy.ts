@@ -11,6 +11,8 @@ export interface PolicyOptions {
   agent?: string;
   /** The layers with the project's last approved rules in place of its current ones, while those differ. */
   baselines: Layer[][];
+  /** The same for each project whose approved rules hold until this one is approved. */
+  former?: { project: string; baselines: Layer[][] }[];
   /** The administrator's matches for the server of this name. */
   matchesOf(server: string): Iterable<ServerMatch>;
 }
@@ -31,6 +33,7 @@ export class Policy {
   /** Each managed file is judged alone, so that nothing merged into it can loosen it. */
   private readonly managed: Rule[][];
   private readonly restrictions: Rule[];
+  private readonly former: { project: string; policy: Policy }[];
 
   constructor(
     layers: Layer[],
@@ -54,7 +57,11 @@ export class Policy {
     const everyLayer = [...new Set([layers, ...baselines].flat())];
     this.restrictions = everyLayer.flatMap((layer) => layer.restrictions);
     const ofMatches = managed.flatMap((layer) => layer.allowServers?.matches ?? []).flatMap(({ rules }) => rules);
+    this.former = (options.former ?? [])
+      .filter(({ baselines }) => baselines.length > 0)
+      .map(({ project, baselines }) => ({ project, policy: new Policy(own, { ...options, baselines, former: [] }) }));
     this.everyRule = [
+      ...this.former.flatMap(({ policy }) => policy.everyRule),
       ...everyLayer.flatMap((layer) => [layer, ...layer.agents]).flatMap(({ rules }) => allRules(rules)),
       ...ofMatches.map((rule) => ({ ...rule, pattern: "*" })),
     ];
@@ -62,7 +69,8 @@ export class Policy {
     this.prompt = agentLayers(trusted, agentOf(trusted)).findLast((agent) => agent.prompt)?.prompt;
   }
 
-  verdict(subject: Subject): Verdict {
+  /** `candidatesIn` gives the arguments for globs that start at another project. */
+  verdict(subject: Subject, candidatesIn?: (project: string) => Subject["candidates"]): Verdict {
     const own = this.withoutProject && evaluate(this.withoutProject, subject);
     const judge = (rules: Rule[]) => {
       const verdict = evaluate(rules, subject);
@@ -75,6 +83,14 @@ export class Policy {
     for (const rule of this.restrictions) {
       if (rule.server && !matchesWildcard(rule.server, subject.server ?? "")) continue;
       if (matchesWildcard(rule.pattern, subject.id)) verdict = stricter(verdict, { action: rule.action, rule });
+    }
+    for (const { project, policy } of this.former) {
+      const { action, rule } = policy.verdict({
+        ...subject,
+        candidates: candidatesIn?.(project) ?? subject.candidates,
+      });
+      if (rule && action !== "allow")
+        verdict = stricter(verdict, { action, rule: { ...rule, formerProject: project } });
     }
     return this.managedVerdicts(subject).reduce(stricter, verdict);
   }

@@ -1,6 +1,6 @@
 import { HostError } from "../base/errors.js";
 import { describePlace } from "../config/load.js";
-import { isAdministrators } from "../config/model.js";
+import { isAdministrators, type Rule } from "../config/model.js";
 import { describeRule } from "../config/rules.js";
 import { ASK_ADMINISTRATOR } from "../permission/admission.js";
 import type { Verdict } from "../permission/evaluate.js";
@@ -8,11 +8,20 @@ import type { ConfigView } from "./config-view.js";
 
 const REVIEW_CHANGE = "The project's rules have changed since. To review the change, the user can run: mcp trust";
 
+const APPROVE_FOLDER =
+  "That project's rules hold here until this folder is approved. To review it, the user can run: mcp trust";
+
+/** For a rule that holds only until the next approval. */
+function approvalHint(rule: Rule | undefined): string | undefined {
+  return rule?.formerProject ? APPROVE_FOLDER : rule?.isAsApproved && REVIEW_CHANGE;
+}
+
 /** The rule that decided, with its file and line. */
 export function explainVerdict({ action, rule }: Verdict, { places }: ConfigView): string {
   if (!rule) return `no rule matches, so the default is ${action}`;
   const whose = isAdministrators(rule.origin) ? "your administrator's rule " : "";
-  return `${whose}${describeRule(rule)} at ${describePlace(rule.origin, places)}${rule.isAsApproved ? ", as last approved" : ""}`;
+  const where = rule.formerProject ? ` in the project ${rule.formerProject}` : "";
+  return `${whose}${describeRule(rule)} at ${describePlace(rule.origin, places)}${rule.isAsApproved ? ", as last approved" : ""}${where}`;
 }
 
 /** A stored "always" must not answer such a verdict, and no hint may suggest changing its rule. */
@@ -23,7 +32,8 @@ export function isManaged({ rule }: Verdict): boolean {
 export function refusal(id: string, verdict: Verdict, view: ConfigView): HostError {
   const message = `${id} is denied by ${explainVerdict(verdict, view)}.`;
   if (isManaged(verdict)) return new HostError("denied", message, { hint: ASK_ADMINISTRATOR });
-  if (verdict.rule?.isAsApproved) return new HostError("denied", message, { hint: REVIEW_CHANGE });
+  const hint = approvalHint(verdict.rule);
+  if (hint) return new HostError("denied", message, { hint });
   const mayChange = view.hasUnapprovedRules && verdict.rule?.origin.scope !== "project";
   return new HostError("denied", message, {
     hint: `To allow it, change that rule.${mayChange ? " The project's own rules can only tighten until you run: mcp trust" : ""}`,
@@ -36,7 +46,8 @@ export function nobodyToAsk(id: string, verdict: Verdict, view: ConfigView, canP
   const denied = (hint: string) => new HostError("denied", message, { hint });
   const answer = canPassYes ? "Pass --yes." : "Use a client that can ask.";
   if (isManaged(verdict)) return denied(answer);
-  if (verdict.rule?.isAsApproved) return denied(`${answer} ${REVIEW_CHANGE}`);
+  const hint = approvalHint(verdict.rule);
+  if (hint) return denied(`${answer} ${hint}`);
   return denied(
     canPassYes
       ? 'Pass --yes, or change that rule to "allow".'

@@ -40,14 +40,22 @@ export class Verdicts {
   }
 
   /** `deny` here hides the tool: no arguments could earn a call. */
-  forTool(tool: Named, entry: ServerEntry | undefined, candidates?: Subject["candidates"]): Verdict {
+  forTool(
+    tool: Named,
+    entry: ServerEntry | undefined,
+    candidatesIn?: (project: string) => Subject["candidates"],
+  ): Verdict {
+    const candidates = candidatesIn?.(this.snapshot.places.project);
     const judge = (id: string) =>
-      this.snapshot.policy.verdict({
-        id,
-        candidates,
-        server: sanitize(tool.server),
-        tool: entry && { server: entry.name, name: tool.name },
-      });
+      this.snapshot.policy.verdict(
+        {
+          id,
+          candidates,
+          server: sanitize(tool.server),
+          tool: entry && { server: entry.name, name: tool.name },
+        },
+        candidatesIn,
+      );
     const verdicts = this.idsOf(tool).map(judge);
     // A rule may spell "my.server_*" as the config does. It then guards the tool, though it is no match for the id.
     const asWritten = entry && writtenId(tool) !== tool.plainId ? judge(writtenId(tool)) : undefined;
@@ -78,7 +86,7 @@ export class Verdicts {
     if (ownPath !== undefined) return { action: "deny", ownPath };
     if (!readsArguments) return this.forTool(tool, entry);
     const { argumentCandidates } = await import("../permission/candidates.js");
-    return this.forTool(tool, entry, argumentCandidates(values, { disk, project, home, moves }));
+    return this.forTool(tool, entry, (project) => argumentCandidates(values, { disk, project, home, moves }));
   }
 
   /** Whether a wildcard denies every tool that this server could have, but for those that a rule names. */

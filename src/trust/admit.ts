@@ -28,11 +28,14 @@ export interface TrustView {
 }
 
 /** Whether the entry is the project's, or was: the user's own entry beneath it may lack its limits. */
-export function needsApproval(entry: ServerEntry, { approvals, config, places }: TrustView): boolean {
+export function needsApproval(entry: ServerEntry, { approvals, projectRules, places }: TrustView): boolean {
   if (entry.fromProject) return true;
+  return wasProjects(entry, { project: places.project, approvals, rules: projectRules });
+}
+
+function wasProjects(entry: ServerEntry, { project, approvals, rules }: ProjectRules["former"][number]): boolean {
   const files = entry.origin.file === GIVEN_DIRECTLY ? undefined : approvals.projectFilesOf(entry.name);
-  const isRead = (file: string) => config.sources.includes(resolve(places.project, file));
-  return files !== undefined && (files.length === 0 || files.some(isRead));
+  return files !== undefined && (files.length === 0 || files.some((file) => rules.reads(resolve(project, file))));
 }
 
 /** The server, or why it may not be used. */
@@ -63,6 +66,10 @@ export function admit(entry: ServerEntry, view: TrustView): ApprovedServer | Hos
     (entry.fields.enabled === true && ["local", "managed"].includes(entry.originOf(["enabled"]).scope));
   if (projectRules.switchedOn.includes(name) && !isOwnChoice)
     return pending("The project had switched it off when you last approved its rules.");
+  const former = projectRules.former.find(
+    (former) => (former.rules.switchedOn.includes(name) && !isOwnChoice) || (!isApproved && wasProjects(entry, former)),
+  );
+  if (former) return pending(`What you approved for it in ${former.project} holds until you approve this folder.`);
   const isFolderTrusted = isApproved || places.project === places.home || approvals.has(folderItem(places));
   if (!isFolderTrusted && needsProjectFolder(entry)) return pending("It needs this folder, which is not approved yet.");
   const isolated = !isFolderTrusted;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
-import type { Layer } from "../config/model.js";
+import type { Layer, ServerEntry } from "../config/model.js";
 
 /** A symbol, so that an item stays `{kind, name, content}` to the program that is asked about it. */
 export const STORED = Symbol("stored");
@@ -13,7 +13,7 @@ export interface Approvable {
   name: string;
   content: string;
   /** What else its approval records. Paths are relative to the project. */
-  [STORED]?: { rules?: FileRules[]; replaces?: string[]; projectFiles?: string[] };
+  [STORED]?: { rules?: FileRules[]; replaces?: string[]; projectFiles?: string[] } & Pick<ServerEntry, "projectSwitch">;
 }
 
 /** What one of the project's files says that can stop a call. */
@@ -32,6 +32,8 @@ interface Stored {
   rules: ApprovedRules[];
   /** The servers that were last approved as the project's, each with the files that made it so, where known. */
   projectServers: [name: string, files: string[]][];
+  /** The servers whose approved entry switches them on, whatever lies beneath it. */
+  switchedOn: string[];
 }
 
 const keyOf = ({ kind, name }: Pick<Approvable, "kind" | "name">) => `${kind}:${name}`;
@@ -61,9 +63,16 @@ export class Approvals {
     return this.stored.rules;
   }
 
+  /** The project's files that approved rules and entries came from. */
+  get files(): string[] {
+    return [...this.rules.map(({ path }) => path), ...this.stored.projectServers.flatMap(([, files]) => files)];
+  }
+
   /** Not for rules, which `ProjectRules` compares file by file. */
   has(item: Approvable): boolean {
-    return (this.trustsAll && item.kind !== "always") || this.previous(item) === item.content;
+    if (this.trustsAll && item.kind !== "always") return true;
+    if (item[STORED]?.projectSwitch === "overrides" && !this.stored.switchedOn.includes(item.name)) return false;
+    return this.previous(item) === item.content;
   }
 
   /** The content that was last approved under this item's name. */
@@ -101,7 +110,7 @@ export class Approvals {
   }
 
   private empty(): Stored {
-    return { project: this.places.project, approved: {}, rules: [], projectServers: [] };
+    return { project: this.places.project, approved: {}, rules: [], projectServers: [], switchedOn: [] };
   }
 
   private async change(edit: (stored: Stored) => Stored): Promise<void> {
@@ -113,25 +122,31 @@ export class Approvals {
 }
 
 function withApproval(stored: Stored, item: Approvable): Stored {
-  const { rules = [], replaces = [], projectFiles } = item[STORED] ?? {};
+  const { rules = [], replaces = [], projectFiles, projectSwitch } = item[STORED] ?? {};
   if (item.kind === "rules") {
     const replaced = new Set([...replaces, ...rules.map(({ path }) => path)]);
     return { ...stored, rules: [...stored.rules.filter(({ path }) => !replaced.has(path)), ...rules] };
   }
   const projectServers = stored.projectServers.filter(([name]) => item.kind !== "server" || name !== item.name);
   if (projectFiles) projectServers.push([item.name, projectFiles]);
-  return { ...stored, approved: { ...stored.approved, [keyOf(item)]: item.content }, projectServers };
+  const switchedOn = stored.switchedOn.filter((name) => item.kind !== "server" || name !== item.name);
+  if (projectSwitch) switchedOn.push(item.name);
+  return { ...stored, approved: { ...stored.approved, [keyOf(item)]: item.content }, projectServers, switchedOn };
 }
 
-function parseStored({ version, approved, rules, projectServers }: JsonObject, project: string): Stored | undefined {
+function parseStored(
+  { version, approved, rules, projectServers, switchedOn = [] }: JsonObject,
+  project: string,
+): Stored | undefined {
   if (!isObject(approved)) return undefined;
   if (version === 1) return fromFormat1(project, approved as Stored["approved"]);
   const isSound =
     Array.isArray(rules) &&
     rules.every(isObject) &&
     Array.isArray(projectServers) &&
-    projectServers.every(Array.isArray);
-  return isSound ? ({ project, approved, rules, projectServers } as unknown as Stored) : undefined;
+    projectServers.every(Array.isArray) &&
+    Array.isArray(switchedOn);
+  return isSound ? ({ project, approved, rules, projectServers, switchedOn } as unknown as Stored) : undefined;
 }
 
 function fromFormat1(project: string, all: Stored["approved"]): Stored {
@@ -149,5 +164,7 @@ function fromFormat1(project: string, all: Stored["approved"]): Stored {
     projectServers: ofKind("server")
       .filter(({ text }) => mayNarrow(parseJson(text)))
       .map(({ name }) => [name, []]),
+    // Nor does it say which entries had "enabled": true.
+    switchedOn: ofKind("server").map(({ name }) => name),
   };
 }

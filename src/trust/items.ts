@@ -12,7 +12,7 @@ export function serverItem(entry: ServerEntry, places: Places): Approvable {
   const folder = readsFiles ? relative(places.project, dirname(entry.origin.file)) || "." : undefined;
   const projectFiles = entry.fromProject && entry.projectFiles.map((file) => relative(places.project, file));
   const content = stableJson({ ...fields, filesRelativeTo: folder }, 2);
-  return { kind: "server", name: entry.name, content, [STORED]: { projectFiles } };
+  return { kind: "server", name: entry.name, content, [STORED]: { projectFiles, projectSwitch: entry.projectSwitch } };
 }
 
 /** A tool file's text, and that of the files it imports by a relative path. */

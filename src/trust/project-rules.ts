@@ -4,6 +4,7 @@ import { ancestors, isInside, type Places } from "../base/places.js";
 import { type Config, emptyLayer, type Layer, type Rule, type RuleSet } from "../config/model.js";
 import { allRules } from "../config/rules.js";
 import { type Approvable, type Approvals, type ApprovedRules, type FileRules, STORED } from "./approvals.js";
+import { formerProjects, sourcesWithoutRoot } from "./former-projects.js";
 import { describeFileRules, layersFromText, ruleLines } from "./rules-text.js";
 
 /** The project's rules as its files have them now, beside those that were last approved. */
@@ -15,19 +16,37 @@ export class ProjectRules {
   readonly baselines: Layer[][] = [];
   /** Servers that the approved files switch off, and the current ones do not. */
   readonly switchedOn: string[] = [];
+  /** The projects whose approved limits hold here until this folder is approved. */
+  readonly former: { project: string; approvals: Approvals; rules: ProjectRules }[] = [];
+  private readonly sources: string[];
   private readonly current: FileRules[];
   private readonly approved: (ApprovedRules & FileRules)[];
   /** Innermost folder first. */
   private readonly texts: (ApprovedRules & { text: string })[];
 
   constructor(
-    private readonly config: Config,
+    config: Config,
     approvals: Approvals,
     private readonly places: Places,
+    sources?: string[],
   ) {
     const { project, cwd } = places;
     const layers = config.layers.filter((layer) => layer.scope === "project");
+    const own = config.layers.filter((layer) => layer.scope !== "project");
     this.current = fileRulesOf(layers, project);
+    // Outside git the parents' files are read too, and a new `.git` must not shed them.
+    const hasOuterFiles = places.inGit && approvals.files.some((path) => path.startsWith(`..${sep}`));
+    this.sources = sources ?? (hasOuterFiles ? sourcesWithoutRoot(config, places) : config.sources);
+    for (const former of sources ? [] : formerProjects(places, approvals)) {
+      if (former.approvals.files.length === 0) continue;
+      const rules = new ProjectRules(
+        { ...config, layers: own },
+        former.approvals,
+        former.places,
+        sourcesWithoutRoot(config, places),
+      );
+      this.former.push({ project: former.places.project, approvals: former.approvals, rules });
+    }
     // A subfolder's file, or another host's, counts only for the runs that would read it.
     this.approved = approvals.rules
       .filter((rules) => "rules" in rules)
@@ -47,7 +66,6 @@ export class ProjectRules {
     this.isApproved = approvals.trustsAll || this.isApprovedAsText || isApprovedWhole;
     if (this.isApproved) return;
 
-    const own = config.layers.filter((layer) => layer.scope !== "project");
     if (isWithdrawn) this.baselines.push(own);
     if (!text || this.approved.length > 0) {
       const restored = this.approved.map((rules) => layerOf(rules, project));
@@ -77,6 +95,11 @@ export class ProjectRules {
     };
   }
 
+  /** Whether this run would read the file, had no new root cut it off. */
+  reads(file: string): boolean {
+    return this.sources.includes(file);
+  }
+
   /** What was last approved, to compare the item's content with. */
   get previous(): string | undefined {
     return this.texts[0]?.text ?? (this.approved.length > 0 ? this.describe(this.approved) : undefined);
@@ -88,7 +111,7 @@ export class ProjectRules {
 
   /** Where the file's source stands among all that this run reads, or -1. */
   private positionOf(file: string): number {
-    return this.config.sources.findLastIndex((source) => source === file || file.startsWith(source + sep));
+    return this.sources.findLastIndex((source) => source === file || file.startsWith(source + sep));
   }
 
   /** The files of one agent folder are read in the order of their names. */

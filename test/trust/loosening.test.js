@@ -98,3 +98,61 @@ test("an agent that rewrites the project's config through the filesystem server 
   await box.run(["trust", "--yes"]);
   await expect.poll(() => text("fs_read_text_file", { path: box.path("secret.txt") })).toBe("canary");
 });
+
+test.each([
+  ["a subfolder becomes a repository", true, "sub/.git"],
+  ["a folder outside git becomes a repository", false, "sub/.git"],
+  ["its parent becomes a repository", false, ".git"],
+])("approved rules hold until the next approval when %s", async (_, inGit, mark) => {
+  const box = sandbox();
+  if (!inGit) rmSync(box.path(".git"), { recursive: true });
+  box.userConfig({ permission: { t: "allow" } });
+  box.projectConfig({ permission: { t: { "*=private/**": "deny" } } });
+  box.write("sub/file", "");
+  const run = (...words) => box.run(words, { cwd: "sub" });
+  await run("trust", "--yes");
+  box.write(mark, "");
+  if (mark === ".git") box.projectConfig({});
+  const call = ["permission", "t", `path=${box.path(inGit ? "private/k" : "sub/private/k")}`];
+  expect((await run(...call)).stdout).toMatch(/^deny.*as last approved/);
+  expect((await run("trust", "--yes")).stdout).toContain("private/**");
+  expect((await run(...call)).stdout).toMatch(/^allow/);
+});
+
+test.each([{ enabled: false }, { excludeTools: ["drop"] }])("a new repository does not shed %j", async (s) => {
+  const box = await approved({ "opencode.json": { mcp: { s } }, "sub/.git": "" });
+  const run = (...words) => box.run(words, { cwd: "sub" });
+  expect(await run("call", "s_drop")).toMatchObject({ code: 5, stderr: expect.stringMatching(/mcp\s+trust/) });
+  await run("trust", "--yes");
+  expect((await run("call", "s_drop")).code).toBe(0);
+});
+
+test("a project needs approval to switch on an approved server that the user switched off", async () => {
+  const s = scripted({ tools: [tool("drop")] });
+  const box = await approved({ "opencode.json": { mcp: { s } } }, { mcp: {} });
+  box.userConfig({ mcp: { s: { enabled: false } } });
+  box.projectConfig({ mcp: { s: { ...s, enabled: true } } });
+  expect((await box.json(["call", "s_drop"])).json.error?.code).toBe("pending_approval");
+  expect((await box.run(["trust", "--yes"])).stdout).toContain("your own config switches off");
+  expect((await box.run(["call", "s_drop"])).code).toBe(0);
+});
+
+test("disable and enable record the user's switch in an approved project", async () => {
+  const config = { mcp: { s: scripted({ tools: [tool("drop")] }) } };
+  const box = await approved({ "opencode.json": config }, { mcp: {} });
+  await box.run(["disable", "s"]);
+  const disabled = box.read("opencode.json");
+  box.projectConfig(config);
+  expect((await box.json(["call", "s_drop"])).json.error?.code).toBe("pending_approval");
+  box.projectConfig(disabled);
+  expect((await box.run(["enable", "s"])).stderr).toBe("");
+  expect((await box.run(["call", "s_drop"])).code).toBe(0);
+});
+
+test("a switch approves no other change, and says what is left to do", async () => {
+  const mcp = { s: { enabled: false } };
+  const box = await approved({ "opencode.json": { mcp, ...DENY } });
+  box.projectConfig({ mcp });
+  expect((await box.run(["enable", "s"])).stderr).toMatch(/Run:\s+mcp\s+trust/);
+  expect(await verdict(box, "s_drop")).toBe("deny");
+});

@@ -60,3 +60,10 @@ test("an entry that 0.1.0 approved with a filter does not give way to the user's
   edit(box, { mcp: {} });
   expect((await box.json(["call", "s_hidden"])).json.error.code).toBe("pending_approval");
 });
+
+test("an approval of 0.1.0 still holds for an entry that overrides the user's off switch", async () => {
+  const box = upgraded();
+  box.userConfig({ mcp: { s: { enabled: false } } });
+  edit(box, { mcp: { s: { ...JSON.parse(box.read("opencode.json")).mcp.s, enabled: true } } });
+  for (const _ of ["migrating", "migrated"]) expect((await box.json(["trust"])).json.approved).toEqual([]);
+});

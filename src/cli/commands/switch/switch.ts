@@ -1,10 +1,14 @@
 import { HostError } from "../../../base/errors.js";
 import { shortPath } from "../../../base/places.js";
 import { describePlace, loadConfig } from "../../../config/load.js";
-import { isDefining } from "../../../config/model.js";
+import { type Config, isDefining } from "../../../config/model.js";
 import { switchEntry } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
 import { scopeNamed, targetOfLayer, targetOfScope } from "../../../edit/targets.js";
+import { admit } from "../../../trust/admit.js";
+import { Approvals } from "../../../trust/approvals.js";
+import { serverItem } from "../../../trust/items.js";
+import { ProjectRules } from "../../../trust/project-rules.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { bold, green } from "../../render/printer.js";
@@ -35,7 +39,8 @@ async function turn(context: Context, name: string, enabled: boolean, flags: Fla
   const state = enabled ? "enabled" : "disabled";
   const isAlready = !scope && current?.enabled === enabled;
   if (!isAlready) await editFile(target, (file) => switchEntry(file, name, enabled));
-  const entry = (await loadConfig(places, context.configOptions)).servers.find((server) => server.name === name);
+  const edited = await loadConfig(places, context.configOptions);
+  const entry = edited.servers.find((server) => server.name === name);
   if (entry && entry.enabled !== enabled) {
     const place = describePlace(entry.originOf(["enabled"]), places);
     throw new HostError(
@@ -47,8 +52,39 @@ async function turn(context: Context, name: string, enabled: boolean, flags: Fla
     );
   }
 
+  const isShared = edited.layers.some((layer) => layer.scope === "project" && layer.file === target.file);
+  const pending = await recordSwitch(context, name, config, edited, isShared && !isAlready);
+
   const where = target.privacy === "always" ? "for you, in this project" : `in ${shortPath(target.file, places)}`;
   if (context.flags.json)
     context.printJson({ name, enabled, changed: !isAlready, file: isAlready ? undefined : target.file });
   else context.out.line(green("✓"), " ", bold(name), isAlready ? ` is already ${state}.` : ` is ${state} ${where}.`);
+  if (pending) context.warn(`${pending} Run: mcp trust`);
+}
+
+/** Approves the user's edit of a project's file where all else was approved. Gives what still needs approval. */
+async function recordSwitch(
+  { places, flags }: Context,
+  name: string,
+  before: Config,
+  after: Config,
+  isProjectEdited: boolean,
+): Promise<string | undefined> {
+  if (flags.config !== undefined) return undefined;
+  const approvals = new Approvals(places);
+  const rulesOf = (config: Config) => new ProjectRules(config, approvals, places);
+  const [previous, entry] = [before, after].map(({ servers }) => servers.find((server) => server.name === name));
+  if (!previous || !entry) return undefined;
+  if (isProjectEdited) {
+    const [was, item] = [serverItem(previous, places), serverItem(entry, places)];
+    const wereRulesApproved = rulesOf(before).isApproved;
+    const items = [
+      ...(wereRulesApproved ? [rulesOf(after).item] : []),
+      ...(approvals.has(was) && was.content === item.content ? [item] : []),
+    ];
+    if (items.length > 0) await approvals.approve(items);
+    if (!wereRulesApproved && !entry.enabled) return "The project can undo this until its rules are approved.";
+  }
+  const server = admit(entry, { places, config: after, approvals, projectRules: rulesOf(after) });
+  return server instanceof HostError && server.code === "pending_approval" ? server.message : undefined;
 }
