@@ -141,10 +141,9 @@ test("disable and enable record the user's switch in an approved project", async
   const config = { mcp: { s: scripted({ tools: [tool("drop")] }) } };
   const box = await approved({ "opencode.json": config }, { mcp: {} });
   await box.run(["disable", "s"]);
-  const disabled = box.read("opencode.json");
   box.projectConfig(config);
   expect((await box.json(["call", "s_drop"])).json.error?.code).toBe("pending_approval");
-  box.projectConfig(disabled);
+  expect((await box.run(["disable", "s"])).stderr).toBe("");
   expect((await box.run(["enable", "s"])).stderr).toBe("");
   expect((await box.run(["call", "s_drop"])).code).toBe(0);
 });

@@ -77,13 +77,12 @@ async function recordSwitch(
   if (!previous || !entry) return undefined;
   if (isProjectEdited) {
     const [was, item] = [serverItem(previous, places), serverItem(entry, places)];
-    const wereRulesApproved = rulesOf(before).isApproved;
     const items = [
-      ...(wereRulesApproved ? [rulesOf(after).item] : []),
+      ...(rulesOf(before).isApproved ? [rulesOf(after).item] : []),
       ...(approvals.has(was) && was.content === item.content ? [item] : []),
     ];
     if (items.length > 0) await approvals.approve(items);
-    if (!wereRulesApproved && !entry.enabled) return "The project can undo this until its rules are approved.";
+    if (!entry.enabled && !rulesOf(after).isApproved) return "The project can undo this until its rules are approved.";
   }
   const server = admit(entry, { places, config: after, approvals, projectRules: rulesOf(after) });
   return server instanceof HostError && server.code === "pending_approval" ? server.message : undefined;
