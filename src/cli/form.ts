@@ -31,10 +31,10 @@ export async function fillForm(context: Context, asker: string, request: ElicitR
       return { action: (await context.ask({ kind: "confirm", message })) ? "accept" : "decline" };
     }
     if (!(await context.ask({ kind: "confirm", message: "Answer it?", initial: true }))) return { action: "decline" };
-    const { properties, required = [] } = request.requestedSchema;
+    const { properties, required } = request.requestedSchema;
     const answers: [string, unknown][] = [];
     for (const [name, field] of Object.entries(properties ?? {})) {
-      const value = await fillField(context, name, isObject(field) ? field : {}, required.includes(name));
+      const value = await fillField(context, name, isObject(field) ? field : {}, [required].flat().includes(name));
       if (value !== undefined) answers.push([name, value]);
     }
     return { action: "accept", content: Object.fromEntries(answers) as ElicitResult["content"] };

@@ -3,8 +3,9 @@ import type { CallToolResult, LoggingLevel, Tool } from "@modelcontextprotocol/c
 import { HostError } from "../base/errors.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
+import { asText } from "../base/words.js";
 import { idKey, type RpcCall } from "../protocol/codec.js";
-import { textBlock, toolResultOf, withoutMeta } from "../protocol/results.js";
+import { toolResultOf, withoutMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { Calls } from "./calls.js";
 import type { Channel } from "./channel.js";
@@ -252,8 +253,5 @@ function completed(result: unknown, asked: string): unknown {
   if (!isObject(result) || result.resultType === undefined) return result;
   const { resultType, ...rest } = result;
   if (resultType === "complete" || "content" in rest || "structuredContent" in rest) return rest;
-  throw new HostError(
-    "protocol",
-    `Its answer to ${asked} is of a type that was not agreed: ${textBlock(resultType).text}.`,
-  );
+  throw new HostError("protocol", `Its answer to ${asked} is of a type that was not agreed: ${asText(resultType)}.`);
 }

@@ -33,6 +33,7 @@ const QUICK_ROUNDS = 100;
 const ENDLESS_PAUSE_MS = 100;
 /** A server that gets no answer this often in a row is not going to do without one. */
 const MOST_UNANSWERED_ROUNDS = 3;
+const MOST_OPEN_QUESTIONS = 100;
 const WIND_DOWN_MS = 500;
 
 /** One caller's request, with every message that it takes: further rounds, polls and the server's questions. */
@@ -136,7 +137,7 @@ export class Operation {
   answerRequest(question: Question): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       const withdraw = () => resolve(UNANSWERED);
-      if (this.stopping) return withdraw();
+      if (this.stopping || this.withdrawals.size >= MOST_OPEN_QUESTIONS) return withdraw();
       this.withdrawals.add(withdraw);
       // A caller that fails to answer has not refused, unless the question itself was at fault.
       const onError = (error: unknown) =>

@@ -7,13 +7,12 @@ import { unlessAborted, within } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import { errorObjectOf } from "../protocol/codec.js";
 import { withoutMeta } from "../protocol/results.js";
-import { META, RPC_CODES } from "../protocol/revisions.js";
-import { CALLING, RpcError, translateFailure } from "./failures.js";
+import { META } from "../protocol/revisions.js";
+import { ASK_AGAIN, CALLING, RpcError, translateFailure } from "./failures.js";
 import type { Operation } from "./operation.js";
 
 const POLL_MS = { shortest: 20, usual: 500, longest: 60_000 };
 const CANCEL_WAIT_MS = 5000;
-const ASK_AGAIN: number[] = [RPC_CODES.headerMismatch, RPC_CODES.unsupportedVersion];
 const ENDED = ["completed", "failed", "cancelled"];
 
 /** The extension of 2026-07-28: a poll brings the questions, and in the end the result. */

@@ -98,10 +98,11 @@ test("edits to the config, rules and approvals apply at once, and a broken one c
   await expect.poll(() => heard).toContain("tools/list_changed");
   expect(await ids()).toEqual(["mine_count", "mine_args", "theirs_args"]);
 
-  box.userConfig({ mcp: { mine }, permission: { mine_args: "deny", theirs_args: "ask" } });
+  const permission = { mine_args: "deny", theirs_args: "ask" };
+  box.userConfig({ mcp: { mine }, permission });
   await expect.poll(ids).toEqual(["mine_count", "theirs_args"]);
   expect(await text("theirs_args")).toContain("nobody to ask");
-  box.userConfig({ mcp: { mine: { ...mine, comand: [] } } });
+  box.userConfig({ mcp: { mine: { ...mine, comand: [] } }, permission });
   await expect.poll(() => output.stderr).toMatch(/"comand".*last good config/);
   expect(await ids()).toEqual(["mine_count", "theirs_args"]);
   output.stderr = "";

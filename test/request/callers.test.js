@@ -157,3 +157,12 @@ test("a client's subscriptions are limited, and an ended one makes room", async 
   await client.unsubscribeResource({ uri: "mcp:s:asking://0" });
   await subscribe(1000);
 });
+
+test("a call has at most 100 open questions, and the next is cancelled", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: asking(box.path("log")) } });
+  let asked = 0;
+  const { call } = await attach(box, { elicit: () => ++asked && new Promise(() => {}) });
+  call("s_pester", { label: "x", times: 101 }).catch(() => {});
+  await expect.poll(() => [asked, box.read("log").match(/"action":"cancel"/g)?.length]).toEqual([100, 1]);
+});
