@@ -27,9 +27,16 @@ export function printReview(usual: Printer, items: Approvable[], snapshot: Snaps
     printer.line();
     if (item.kind === "server") printServer(printer, item, previous, snapshot);
     else if (item.kind === "folder") {
-      printer.line(bold("This folder"));
-      printer.line(INDENT, "Your own servers may start here, and so run its node_modules and .npmrc.");
-      for (const { project, rules } of snapshot.projectRules.former) {
+      printer.line(bold(item.name ? `The folder ${item.name}` : "This folder"));
+      printer.line(
+        INDENT,
+        item.name
+          ? "It is no longer a project of its own."
+          : "Your own servers may start here, and so run its node_modules and .npmrc.",
+      );
+      for (const { project, rules } of snapshot.projectRules.former.filter(
+        (former) => former.item.name === item.name,
+      )) {
         printer.line(INDENT, yellow(`What you approved in ${project} will no longer hold here.`));
         if (rules.previous) printer.block(rules.previous, INDENT + INDENT);
       }

@@ -48,7 +48,7 @@ export class Operation {
   hasProgress = false;
   private readonly controller = new AbortController();
   /** Its reason is a HostError. */
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
   readonly timeouts: Launch["timeouts"];
   /** It ended before its answer, so the server may still be working on it. */
   isAbandoned = false;

@@ -28,7 +28,7 @@ class Suspendable implements Exchange {
   readonly questions = new Map<string, { question: Question; answer(response: JsonObject): void }>();
   readonly result: Promise<unknown>;
   private readonly controller = new AbortController();
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
   readonly abort = () => this.controller.abort();
   private onQuestion: (() => void) | undefined;
   private readonly unusedAnswers: Map<string, unknown>;

@@ -150,6 +150,7 @@ export class Snapshot implements ConfigView {
     ].filter((item) => !approvals.has(item));
     if (this.hasUnapprovedRules) items.push(this.projectRules.item);
     if (places.project !== places.home && !approvals.has(folderItem(places))) items.push(folderItem(places));
+    for (const { item } of this.projectRules.former) if (item.name !== "") items.push(item);
     return items;
   }
 

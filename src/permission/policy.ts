@@ -3,7 +3,7 @@ import { didYouMean } from "../base/suggest.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { isAdministrators, type Layer, type Problem, type Rule, type ServerMatch } from "../config/model.js";
 import { allRules, mergeRules } from "../config/rules.js";
-import { evaluate, type Subject, stricter, type Verdict } from "./evaluate.js";
+import { askingRules, evaluate, type Subject, stricter, type Verdict } from "./evaluate.js";
 
 const BUILT_IN_AGENTS = ["build", "plan", "general", "explore"];
 
@@ -85,12 +85,10 @@ export class Policy {
       if (matchesWildcard(rule.pattern, subject.id)) verdict = stricter(verdict, { action: rule.action, rule });
     }
     for (const { project, policy } of this.former) {
-      const { action, rule } = policy.verdict({
-        ...subject,
-        candidates: candidatesIn?.(project) ?? subject.candidates,
-      });
-      if (rule && action !== "allow")
-        verdict = stricter(verdict, { action, rule: { ...rule, formerProject: project } });
+      const reached = policy.verdict({ ...subject, candidates: candidatesIn?.(project) ?? subject.candidates });
+      const { action, rule } = reached;
+      for (const one of action === "deny" && rule ? [rule] : askingRules(reached))
+        verdict = stricter(verdict, { action, rule: { ...one, formerProject: project } });
     }
     return this.managedVerdicts(subject).reduce(stricter, verdict);
   }

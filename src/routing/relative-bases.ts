@@ -8,6 +8,9 @@ const SHELL = /(^|[/\\])(a|ba|da|fi|k|z)?sh(\.exe)?$/;
 const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()<>])+/g;
 const QUOTED = /"([^"]*)"|'([^']*)'|\\(.)/g;
 
+/** Where each folder of a server has led. A running server keeps one that is moved, or replaced by a file or a link. */
+const seen = new Map<string, Set<string>>();
+
 /** A server reads a relative path from its own folder or, as the filesystem server does, from a folder that it was given. */
 export function diskOf(launch: Launch, project: string, home: string): Disk {
   if (launch.type === "remote") return new Disk(home, launch.roots ?? [project]);
@@ -16,11 +19,13 @@ export function diskOf(launch: Launch, project: string, home: string): Disk {
     .filter((word) => word && !word.startsWith("-"))
     .map((word) => resolve(launch.cwd, expandHome(word, home)));
   const folders: string[] = [];
-  // A running server keeps a folder that has since been moved, or replaced by a file.
+  // These may have been folders before the first call that we judged.
   const lost: string[] = [];
   for (const path of [...given, ...(launch.roots ?? [])]) {
     const stats = statsOf(path);
-    if (stats?.isDirectory()) folders.push(path, realpathSync.native(path));
+    if (stats?.isDirectory()) seen.set(path, (seen.get(path) ?? new Set([path])).add(realpathSync.native(path)));
+    const known = seen.get(path);
+    if (known) folders.push(...known);
     else if (!stats || !extname(path)) lost.push(path);
   }
   // The private folder that stands in for an unapproved project holds nothing to protect.

@@ -33,7 +33,10 @@ export function needsApproval(entry: ServerEntry, { approvals, projectRules, pla
   return wasProjects(entry, { project: places.project, approvals, rules: projectRules });
 }
 
-function wasProjects(entry: ServerEntry, { project, approvals, rules }: ProjectRules["former"][number]): boolean {
+function wasProjects(
+  entry: ServerEntry,
+  { project, approvals, rules }: Omit<ProjectRules["former"][number], "item">,
+): boolean {
   const files = entry.origin.file === GIVEN_DIRECTLY ? undefined : approvals.projectFilesOf(entry.name);
   return files !== undefined && (files.length === 0 || files.some((file) => rules.reads(resolve(project, file))));
 }

@@ -68,6 +68,10 @@ export class Approvals {
     return [...this.rules.map(({ path }) => path), ...this.stored.projectServers.flatMap(([, files]) => files)];
   }
 
+  get hasLimits(): boolean {
+    return this.rules.length > 0 || this.stored.projectServers.length > 0;
+  }
+
   /** Not for rules, which `ProjectRules` compares file by file. */
   has(item: Approvable): boolean {
     if (this.trustsAll && item.kind !== "always") return true;

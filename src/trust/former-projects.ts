@@ -1,21 +1,37 @@
-import { ancestors, type Places, projectDataOf } from "../base/places.js";
+import { relative } from "node:path";
+import { fingerprint } from "../base/json.js";
+import { ancestors, isInside, type Places, projectDataOf } from "../base/places.js";
 import { hostsRead } from "../config/hosts.js";
 import type { Config, Scope } from "../config/model.js";
 import { discoverSources } from "../config/sources.js";
-import { Approvals } from "./approvals.js";
+import { type Approvable, Approvals } from "./approvals.js";
 import { folderItem } from "./items.js";
+
+export interface FormerProject {
+  places: Places;
+  approvals: Approvals;
+  /** Approving this lifts its limits. */
+  item: Approvable;
+}
 
 /**
  * The other projects that the working directory may have belonged to. Whoever can make or move a `.git` picks the
- * root, so their approved limits hold until the user approves this one.
+ * root, so their approved limits hold until the user lifts them.
  */
-export function formerProjects(places: Places, approvals: Approvals): { places: Places; approvals: Approvals }[] {
+export function formerProjects(places: Places, current: Approvals): FormerProject[] {
   const { cwd, home, data } = places;
-  if (places.project === home || approvals.has(folderItem(places))) return [];
-  return ancestors(cwd)
-    .filter((folder) => folder !== places.project && folder !== home)
-    .map((project) => ({ ...places, project, projectData: projectDataOf(data, project) }))
-    .map((former) => ({ places: former, approvals: new Approvals(former) }));
+  return ancestors(cwd).flatMap((project) => {
+    const isInner = isInside(places.project, project);
+    const isLifted = !isInner && (places.project === home || current.has(folderItem(places)));
+    if (project === places.project || project === home || isLifted) return [];
+    const former = { ...places, project, projectData: projectDataOf(data, project) };
+    const approvals = new Approvals(former);
+    // This folder's approval may be older than an inner project's, and so says nothing about it.
+    const item: Approvable = isInner
+      ? { kind: "folder", name: relative(places.project, project), content: fingerprint(approvals.toJSON()) }
+      : folderItem(places);
+    return approvals.hasLimits && !current.has(item) ? { places: former, approvals, item } : [];
+  });
 }
 
 /** The config's `sources` as they would be if no root ended the search for the project's files. */

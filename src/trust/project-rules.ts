@@ -16,8 +16,8 @@ export class ProjectRules {
   readonly baselines: Layer[][] = [];
   /** Servers that the approved files switch off, and the current ones do not. */
   readonly switchedOn: string[] = [];
-  /** The projects whose approved limits hold here until this folder is approved. */
-  readonly former: { project: string; approvals: Approvals; rules: ProjectRules }[] = [];
+  /** The projects whose approved limits hold here until their `item` is approved. */
+  readonly former: { project: string; approvals: Approvals; rules: ProjectRules; item: Approvable }[] = [];
   private readonly sources: string[];
   private readonly current: FileRules[];
   private readonly approved: (ApprovedRules & FileRules)[];
@@ -38,14 +38,13 @@ export class ProjectRules {
     const hasOuterFiles = places.inGit && approvals.files.some((path) => path.startsWith(`..${sep}`));
     this.sources = sources ?? (hasOuterFiles ? sourcesWithoutRoot(config, places) : config.sources);
     for (const former of sources ? [] : formerProjects(places, approvals)) {
-      if (former.approvals.files.length === 0) continue;
       const rules = new ProjectRules(
         { ...config, layers: own },
         former.approvals,
         former.places,
         sourcesWithoutRoot(config, places),
       );
-      this.former.push({ project: former.places.project, approvals: former.approvals, rules });
+      this.former.push({ project: former.places.project, approvals: former.approvals, rules, item: former.item });
     }
     // A subfolder's file, or another host's, counts only for the runs that would read it.
     this.approved = approvals.rules

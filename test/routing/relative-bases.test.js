@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { object, text, verdictsOf } from "../permission/judge.js";
 import { sandbox } from "../support/sandbox.js";
@@ -20,6 +20,16 @@ test.each(["~/gone", "~/now-a-file"])("a server may still read from its folder %
   box.write("~/now-a-file", "");
   const paths = ["../../project/private/k", "src/a", "../shared/a"];
   expect(await actions(box, ["npx", "-y", "server", folder], paths)).toEqual(["deny", "allow", "allow"]);
+});
+
+test("a folder that was seen counts in full, whatever takes its place", async () => {
+  const box = sandbox();
+  box.write("~/docs.v2/a", "");
+  const judged = () => actions(box, ["server", "~/docs.v2"], ["../../project/private/new/deep"]);
+  expect(await judged()).toEqual(["deny"]);
+  rmSync(box.path("~/docs.v2"), { recursive: true });
+  box.write("~/docs.v2", "");
+  expect(await judged()).toEqual(["deny"]);
 });
 
 test.each(["exec server ~/'my docs'", 'cd "$HOME/my docs"&&server', "server --root=~/my\\ docs"])(

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { attach } from "../gateway/clients.js";
+import { open } from "../library/open.js";
 import { sandbox } from "../support/sandbox.js";
 import { reference, scripted, tool } from "../support/servers.js";
 
@@ -117,6 +118,27 @@ test.each([
   expect((await run(...call)).stdout).toMatch(/^deny.*as last approved/);
   expect((await run("trust", "--yes")).stdout).toContain("private/**");
   expect((await run(...call)).stdout).toMatch(/^allow/);
+});
+
+test("a nested repository's rules hold when it becomes part of an approved project", async () => {
+  const box = await approved({ "sub/.git": "", "sub/opencode.json": DENY });
+  const run = (...words) => box.run(words, { cwd: "sub" });
+  await run("trust", "--yes");
+  for (const name of ["sub/.git", "sub/opencode.json"]) rmSync(box.path(name));
+  expect((await run("call", "s_drop")).code).toBe(5);
+  expect((await run("trust", "--yes")).stdout).toMatch(/The folder sub.*s_drop/s);
+  expect((await run("call", "s_drop")).code).toBe(0);
+});
+
+test('"always" in a nested repository answers one of the outer project\'s rules', async () => {
+  const box = await approved({
+    "opencode.json": { permission: { s_drop: { "a=1": "ask", "a=2": "ask" } } },
+    "sub/.git": "",
+  });
+  let asked = 0;
+  const host = await open(box, { cwd: box.path("sub"), onPermission: () => ++asked && "always" });
+  for (const a of [["2"], ["1", "2"], ["1", "2"]]) await host.call("s_drop", { a });
+  expect(asked).toBe(2);
 });
 
 test.each([{ enabled: false }, { excludeTools: ["drop"] }])("a new repository does not shed %j", async (s) => {

@@ -67,3 +67,14 @@ test("an approval of 0.1.0 still holds for an entry that overrides the user's of
   edit(box, { mcp: { s: { ...JSON.parse(box.read("opencode.json")).mcp.s, enabled: true } } });
   for (const _ of ["migrating", "migrated"]) expect((await box.json(["trust"])).json.approved).toEqual([]);
 });
+
+test("a new repository does not shed a tool filter that format 1 approved", async () => {
+  const box = sandbox();
+  const s = { excludeTools: ["drop"] };
+  box.userConfig({ mcp: { s: scripted({ tools: [tool("drop")] }) } });
+  box.projectConfig({ mcp: { s } });
+  const stored = { version: 1, project: box.project, approved: { "server:s": JSON.stringify(s, null, 2) } };
+  box.write(join(findPlaces(box.project, box.env).projectData, "approvals.json"), stored);
+  box.write("sub/.git", "");
+  expect((await box.run(["call", "s_drop"], { cwd: "sub" })).code).toBe(5);
+});
