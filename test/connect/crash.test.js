@@ -10,6 +10,7 @@ test("a Node server's crash is summed up by what it threw", async () => {
     "TypeError: fetch failed": `await fetch("${url}")`,
     "Boom [Error]: outer": 'class Boom extends Error {}; throw new Boom("outer", { cause: new Error("inner") })',
     "Error: refused": 'throw Object.assign(new Error("refused"), { error: "x".repeat(99), fatal: true })',
+    "Error: bare": 'Error.stackTraceLimit = 0; throw Object.assign(new Error("bare"), { code: 1 })',
     "plain text": 'console.error("Error: an earlier one"); throw "plain text"',
   };
   const entry = (code, at) => [`s${at}`, { type: "local", command: [process.execPath, box.write(`${at}.mjs`, code)] }];

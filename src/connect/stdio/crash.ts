@@ -7,6 +7,8 @@ const FILLER = [
 ];
 /** The lookahead keeps out a line of source, such as `Error.captureStackTrace(err)` or `error = e`. */
 const STATES_AN_ERROR = /^(\w+ \[)?([\w.$]*(Error|Exception)|fatal|panic)\b(?![.(]| =)/i;
+/** How Node prints an error that has no stack frames. */
+const WITHOUT_STACK = /^\[(\w*Error: .*)\](?: \{.*)?$/;
 const NPM_REASON = /^npm (error|ERR!) (?!code |errno |syscall |path )/;
 
 export function withoutFiller(stderr: string): string[] {
@@ -21,7 +23,10 @@ export function reasonIn(lines: string[]): string | undefined {
     lines.findLast((line) => STATES_AN_ERROR.test(line.trim())) ??
     lines.find((line) => NPM_REASON.test(line)) ??
     lines.at(-1);
-  return reason?.replace(/^[\s|]+/, "").trim();
+  return reason
+    ?.replace(/^[\s|]+/, "")
+    .trim()
+    .replace(WITHOUT_STACK, "$1");
 }
 
 /** Java and Go announce an uncaught error in this way too. What is indented belongs to an earlier line. */
