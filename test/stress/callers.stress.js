@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { median } from "../bench/measure.js";
 import { startHttp } from "../gateway/clients.js";
-import { isAlive, sandbox } from "../support/sandbox.js";
+import { isAlive, ROOT, sandbox } from "../support/sandbox.js";
 import { asking } from "../support/servers.js";
 import { daemonCaller, httpCaller, stdioCaller } from "./callers.js";
 import { seeded } from "./writers.js";
@@ -17,12 +17,17 @@ const pick = (random, choices) => choices[Math.floor(random() * choices.length)]
 
 test("thirty callers stay apart, within the rules and within bounds, while rules change and servers die", async () => {
   const box = sandbox();
+  box.env.NODE_OPTIONS = `--expose-gc --require "${ROOT}/test/stress/retained.cjs"`;
+  box.env.RETAINED_PREFIX = box.path("retained-");
   const mcp = Object.fromEntries(SERVERS.map((name) => [name, asking(box.path(`${name}.log`), box.path("pids"))]));
   const setRules = (permission) =>
     renameSync(box.write("next.json", { mcp, permission }), box.path("~/.config/opencode/opencode.json"));
   box.userConfig({ mcp });
   box.beforeRemoval(() => box.run(["daemon", "stop"]));
-  const [gateway, daemon] = await Promise.all([startHttp(box), box.json(["daemon", "start"])]);
+  // In the foreground, since `daemon start` would not pass on NODE_OPTIONS.
+  const daemon = box.start(["daemon", "run"]);
+  await expect.poll(() => daemon.output.stdout).toContain("listening");
+  const gateway = await startHttp(box);
 
   // Every text that a call causes holds its caller's mark.
   const strays = [];
@@ -83,32 +88,29 @@ test("thirty callers stay apart, within the rules and within bounds, while rules
     }
   };
 
-  const watched = { http: gateway.child.pid, stdio: callers[0].pid, daemon: daemon.json.pid };
-  const samples = [];
-  const measure = (pid) => ({
-    megabytes: Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024,
-    descriptors: readdirSync(`/proc/${pid}/fd`).length,
-  });
-  const meter = setInterval(
-    () => samples.push(Object.fromEntries(Object.entries(watched).map(([name, pid]) => [name, measure(pid)]))),
-    500,
-  );
+  const watched = { http: gateway.child.pid, stdio: callers[0].pid, daemon: daemon.child.pid };
+  const descriptors = { http: [], stdio: [], daemon: [] };
+  const meter = setInterval(() => {
+    for (const [front, pid] of Object.entries(watched)) {
+      descriptors[front].push(readdirSync(`/proc/${pid}/fd`).length);
+      process.kill(pid, "SIGUSR2");
+    }
+  }, 3000);
   await Promise.all([changeRules(), killServers(), ...callers.map(run)]).finally(() => clearInterval(meter));
   gateway.child.kill();
   await Promise.all([gateway.done, box.run(["daemon", "stop"]), ...callers.map((caller) => caller.close())]);
 
   // The first third is left out, while the heap finds its size.
-  const levels = Object.keys(watched).flatMap((front) =>
-    ["megabytes", "descriptors"].map((unit) => {
-      const [middle, last] = [1, 2].map((third) =>
-        median(
-          samples
-            .slice((third * samples.length) / 3, ((third + 1) * samples.length) / 3)
-            .map((all) => all[front][unit]),
-        ),
-      );
-      return { front, unit, middle: Math.round(middle), last: Math.round(last) };
-    }),
+  const levels = Object.entries(watched).flatMap(([front, pid]) =>
+    Object.entries({ megabytes: box.lines(`retained-${pid}`).map(Number), descriptors: descriptors[front] }).map(
+      ([unit, samples]) => {
+        expect(samples.length, `${front} ${unit}`).toBeGreaterThan(20);
+        const [middle, last] = [1, 2].map((third) =>
+          median(samples.slice((third * samples.length) / 3, ((third + 1) * samples.length) / 3)),
+        );
+        return { front, unit, middle: +middle.toFixed(1), last: +last.toFixed(1) };
+      },
+    ),
   );
   const received = Object.fromEntries(
     SERVERS.map((server) => [server, logOf(server).filter(({ method }) => method === "tools/call")]),
