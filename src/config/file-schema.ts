@@ -19,6 +19,8 @@ const ABOUT: Record<string, string> = {
   timeout: "Milliseconds, for starting, listing and silent calls, or one figure for each.",
   protocol: "A protocol revision to pin.",
   roots: "Folders offered to the server: true for the project, or a list.",
+  start: "When a gateway starts it: at its first use (lazy, the default), or at once (eager).",
+  shared: "One instance for the whole project, which the daemon holds for every command and gateway.",
   allowEnv: "Guarded credentials that a project's entry of this name may use.",
   includeTools: "Only these tools are visible.",
   excludeTools: "These tools are hidden.",

@@ -45,6 +45,8 @@ const common = {
     z.enum(["auto", "legacy", "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"]),
   ),
   roots: z.optional(z.union([z.boolean(), z.literal("client"), z.array(z.string())])),
+  start: z.optional(z.enum(["lazy", "eager"])),
+  shared: flag,
   allowEnv: texts,
   includeTools: texts,
   excludeTools: texts,

@@ -2,6 +2,7 @@
 import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { shorten } from "../base/words.js";
+import { isTooDeep } from "../protocol/codec.js";
 import { LEGACY_PROTOCOLS, META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { clientCapabilities, clientInfo, envelope } from "./capabilities.js";
 import { RpcError, StatusError } from "./failures.js";
@@ -12,8 +13,8 @@ import type { RpcClient } from "./rpc-client.js";
 export interface ServerDescription {
   protocol: string;
   capabilities: Record<string, JsonObject | undefined>;
-  /** Its name and version, for people. */
-  label: string | undefined;
+  /** Its name, version and the like, as it gave them. */
+  info: JsonObject | undefined;
   instructions: string | undefined;
 }
 
@@ -69,11 +70,10 @@ function rpcCodeOf(error: unknown): number | undefined {
 
 function describe(protocol: string, { capabilities, instructions }: JsonObject, info: unknown): ServerDescription {
   const offered = Object.entries(isObject(capabilities) ? capabilities : {}).filter(([, value]) => value);
-  const words = isObject(info) ? [info.name, info.version].filter((word) => typeof word === "string") : [];
   return {
     protocol,
     capabilities: Object.fromEntries(offered.map(([name, value]) => [name, isObject(value) ? value : {}])),
-    label: words.join(" ") || undefined,
+    info: isObject(info) && !isTooDeep(info) ? info : undefined,
     instructions: typeof instructions === "string" ? instructions : undefined,
   };
 }

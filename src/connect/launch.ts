@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { HostError } from "../base/errors.js";
 import { readText } from "../base/files.js";
-import { fingerprint } from "../base/json.js";
+import { fingerprint, type JsonObject } from "../base/json.js";
 import { type Env, expandHome, type Places, resolvePath } from "../base/places.js";
 import { isSecretName } from "../base/secrets.js";
 import { targetOf, writtenSecrets } from "../config/display.js";
@@ -25,6 +25,8 @@ interface CommonLaunch {
   roots: string[] | undefined;
   /** Behind the gateway, it is offered the calling client's roots. */
   relaysRoots: boolean;
+  /** The capabilities of a gateway's client, which the server is told of in place of our own. */
+  client?: JsonObject;
   secrets: string[];
   /** Values that nothing marks as secret, though they could be. */
   guessed: string[];

@@ -34,7 +34,8 @@ export async function testSession(
         events: { onListChanged: () => {} },
         signal,
       });
-      const { protocol, label } = connection.server;
+      const { protocol, info } = connection.server;
+      const label = [info?.name, info?.version].filter((word) => typeof word === "string").join(" ");
       return `${protocol} over ${TRANSPORTS[connection.channel.kind]}${label ? `, with ${label}` : ""}`;
     });
     await steps.run("Tools", () => describeTools(connection as Connection));

@@ -10,14 +10,14 @@ export function instructionsOf(host: Host, live: LiveCatalog, isSearch: boolean)
   const withTools = new Set(live.tools.map((tool) => tool.server));
   const states = live.states.filter(({ entry }) => withTools.has(entry.name) || !verdicts.deniesServer(entry.name));
   const sections = states.flatMap((state) => {
-    const text = textOf(state, host)?.trim();
+    const text = serverInstructions(state, host)?.trim();
     return text ? `## ${state.entry.name}\n\n${pool.redactor.knownOnly(text)}` : [];
   });
   const reach = isSearch && withTools.size > 0 && `${SEARCH_TOOL} finds the tools of: ${[...withTools].join(", ")}.`;
   return [snapshot.policy.prompt, reach, ...sections].filter(Boolean).join("\n\n") || undefined;
 }
 
-function textOf(state: ServerState, { snapshot }: Host): string | undefined {
+export function serverInstructions(state: ServerState, { snapshot }: Host): string | undefined {
   if (state.status === "needs_auth") return `Its tools appear once the user has logged in. ${state.error.hint ?? ""}`;
   if (state.status !== "connected") return undefined;
   const { instructions } = state.list;

@@ -21,6 +21,8 @@ export interface SnapshotOptions extends ConfigOptions {
   trust?: boolean;
   agent?: string;
   timeoutMs?: number;
+  /** The one server on offer. Custom tools are then left out too. */
+  only?: string;
   /** Takes what tool files log. Without it, they log as any other code does. */
   onToolLog?: (text: string) => void;
   /** Told before a tool file runs in this process. */
@@ -33,6 +35,7 @@ export interface SnapshotOptions extends ConfigOptions {
 
 /** The config, approvals, policy and lock files as they stood at one moment. */
 export class Snapshot implements ConfigView {
+  readonly servers: ServerEntry[];
   readonly approvals: Approvals;
   readonly projectRules: ProjectRules;
   readonly policy: Policy;
@@ -51,6 +54,7 @@ export class Snapshot implements ConfigView {
     readonly readings: Readings,
     previous?: Snapshot,
   ) {
+    this.servers = config.servers.filter(({ name }) => name === (options.only ?? name));
     try {
       this.approvals = new Approvals(places, options.trust || options.configFile !== undefined);
     } catch (error) {
@@ -83,7 +87,7 @@ export class Snapshot implements ConfigView {
 
   entry(name: string): ServerEntry {
     const { servers, selfReferences, problems } = this.config;
-    const entry = servers.find((server) => server.name === name);
+    const entry = this.servers.find((server) => server.name === name);
     if (entry) return entry;
     if (selfReferences.some((server) => server.name === name)) {
       throw new HostError("config", `"${name}" runs mcp serve on this same config, so it is skipped.`);
@@ -122,8 +126,9 @@ export class Snapshot implements ConfigView {
 
   /** Custom tool and plugin files. Naming a config file, or the servers themselves, sheds the tool folders. */
   get toolFiles(): ToolFiles {
-    const { configFile, servers } = this.options;
-    this.foundFiles ??= findToolFiles(this.places, servers ? [] : this.config.layers, !servers && !configFile);
+    const { configFile, servers, only } = this.options;
+    const hasNone = servers !== undefined || only !== undefined;
+    this.foundFiles ??= findToolFiles(this.places, hasNone ? [] : this.config.layers, !hasNone && !configFile);
     return this.foundFiles;
   }
 

@@ -7,6 +7,7 @@ import { count } from "../base/words.js";
 import { namesIn } from "../catalog/definitions.js";
 import { seenFile, seenTool } from "../catalog/seen.js";
 import type { Connection, ListKind } from "../connect/connection.js";
+import type { ServerDescription } from "../connect/handshake.js";
 import type { Launch } from "../connect/launch.js";
 import type { Redactor } from "../output/redact.js";
 import { listTools } from "./list-tools.js";
@@ -17,6 +18,8 @@ export interface ServerTools {
   warnings: string[];
   instructions: string | undefined;
   protocol: string;
+  info: ServerDescription["info"];
+  capabilities: ServerDescription["capabilities"];
   listMs: number;
 }
 
@@ -147,6 +150,8 @@ export class ToolCache {
       warnings,
       instructions: server.instructions,
       protocol: server.protocol,
+      info: server.info,
+      capabilities: server.capabilities,
       listMs: performance.now() - askedAt,
     };
     if (previous && previous.askedAt > askedAt) return value;

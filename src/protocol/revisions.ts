@@ -5,6 +5,8 @@ export const NEWEST_LEGACY_PROTOCOL = "2025-11-25";
 export const LEGACY_PROTOCOLS = [NEWEST_LEGACY_PROTOCOL, "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
 
 export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
+export const APPS_EXTENSION = "io.modelcontextprotocol/ui";
+export const SKILLS_EXTENSION = "io.modelcontextprotocol/skills";
 
 /** The protocol's own keys in `_meta`. */
 export const META = {

@@ -54,6 +54,8 @@ export type MethodAndParams =
       words?: ArgumentWords;
       /** Sends arguments that look wrong. The rules still apply. */
       skipsValidation?: boolean;
+      /** The caller was given the tool's output schema, if it has one, and may hold the result to it. */
+      knowsOutputSchema?: boolean;
     }
   | { method: "prompts/get"; params: { name: string; arguments: Record<string, string> } }
   | { method: "resources/read" | "resources/subscribe"; params: { uri: string } }
@@ -74,6 +76,8 @@ export interface FromCaller {
   signal?: AbortSignal;
   /** The caller's own `_meta`, which goes to the server. */
   meta?: JsonObject;
+  /** The caller sees this one server as itself: it uses the server's own names, and nothing is mended for it. */
+  server?: string;
 }
 
 /** Everything that belongs to one caller travels here, never on a connection that others share. */

@@ -9,6 +9,8 @@ import type { Approvals } from "../trust/approvals.js";
 export interface ConfigView {
   readonly places: Places;
   readonly config: Config;
+  /** The config's servers, without those that this front leaves out. */
+  readonly servers: ServerEntry[];
   readonly approvals: Approvals;
   readonly policy: Policy;
   /** The project's rules differ from the approved ones, and so only tighten. */

@@ -6,7 +6,7 @@ import type { Connection } from "../connect/connection.js";
 import { listAll } from "../connect/pages.js";
 import type { Verdict } from "../permission/evaluate.js";
 import { isTooDeep } from "../protocol/codec.js";
-import { RPC_CODES } from "../protocol/revisions.js";
+import { RPC_CODES, SKILLS_EXTENSION } from "../protocol/revisions.js";
 import { isVisible } from "./catalog.js";
 import type { Servers } from "./servers.js";
 import { type Unavailable, unavailable } from "./status.js";
@@ -16,6 +16,7 @@ const KINDS = {
   resources: { method: "resources/list", key: "uri", capability: "resources" },
   resourceTemplates: { method: "resources/templates/list", key: "uriTemplate", capability: "resources" },
   prompts: { method: "prompts/list", key: "name", capability: "prompts" },
+  skills: { method: "skills/list", key: "uri", capability: SKILLS_EXTENSION },
 } as const;
 
 export type OfferingKind = keyof typeof KINDS;
@@ -114,7 +115,8 @@ export class Offerings {
     limitMs: number,
   ): Promise<JsonObject[]> {
     const { method, key, capability } = KINDS[kind];
-    if (!connection.server.capabilities[capability]) return [];
+    const { capabilities } = connection.server;
+    if (!capabilities[capability] && !capabilities.extensions?.[capability]) return [];
     const lists = this.cache.get(connection) ?? new Map<OfferingKind, Cached>();
     this.cache.set(connection, lists);
     this.current.set(server, lists);

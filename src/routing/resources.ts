@@ -52,7 +52,7 @@ export class Resources {
 
   /** Finds the one server to ask. An address is never tried on several, since it may itself be private. */
   async locate(uri: string, client: string): Promise<ResourceLocation> {
-    const [named] = this.source.snapshot.config.servers
+    const [named] = this.source.snapshot.servers
       .filter(({ name }) => uri.startsWith(`mcp:${name}:`))
       .sort((a, b) => b.name.length - a.name.length);
     if (named) return { server: named.name, uri: uri.slice(`mcp:${named.name}:`.length) };

@@ -42,7 +42,7 @@ export class Servers {
   /** The named servers, or all of them. */
   entries(names: string[] = []): ServerEntry[] {
     const { snapshot } = this.source;
-    return names.length > 0 ? [...new Set(names)].map((name) => snapshot.entry(name)) : snapshot.config.servers;
+    return names.length > 0 ? [...new Set(names)].map((name) => snapshot.entry(name)) : snapshot.servers;
   }
 
   /** Connects and lists its tools. */
