@@ -23,6 +23,8 @@ export interface SnapshotOptions extends ConfigOptions {
   timeoutMs?: number;
   /** The one server on offer. Custom tools are then left out too. */
   only?: string;
+  /** The agent that started this gateway: a host id or alias. Anyone can name one, so it grants little. */
+  forHost?: string;
   /** Takes what tool files log. Without it, they log as any other code does. */
   onToolLog?: (text: string) => void;
   /** Told before a tool file runs in this process. */
