@@ -96,10 +96,10 @@ export class Catalog {
   }
 
   /** Hidden tools are never suggested. */
-  unknown(id: string): HostError {
+  unknown(id: string, spelling: "id" | "name" = "id"): HostError {
     const meant = nearest(
       id,
-      this.tools.filter(isVisible).map((tool) => tool.id),
+      this.tools.filter(isVisible).map((tool) => tool[spelling]),
     );
     const servers = this.sources.map(({ entry }) => shellWord(entry.name));
     const hint = meant

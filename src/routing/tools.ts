@@ -88,6 +88,17 @@ export class Tools {
     throw catalog.unknown(id);
   }
 
+  /** As `find`, by the name that the server itself gives the tool. */
+  async findOwn(server: string, name: string, { allowExpired = this.options.isLongLived } = {}): Promise<HostTool> {
+    const state = await this.servers.state(server, { allowExpired });
+    if (state.status !== "connected") throw state.error;
+    const catalog = this.catalog([state]);
+    const tool = catalog.tools.find((tool) => tool.name === name);
+    if (tool) return tool;
+    if (allowExpired) return this.findOwn(server, name, { allowExpired: false });
+    throw catalog.unknown(name, "name");
+  }
+
   /** It throws in the daemon when a tool file or plugin is the likeliest source of the id. */
   private assertMayLoad(id: string | undefined): void {
     if (!this.options.isInDaemon) return;
