@@ -11,6 +11,8 @@ export interface Listing {
   warnings: string[];
   /** How long the server lets the list be reused, if it says. */
   ttlMs: number | undefined;
+  /** The server says that it is for this account alone. */
+  isPrivate?: boolean;
 }
 
 /** Every page of a list such as `tools/list`, whose items are under `key`, within `catalog` ms. */
@@ -33,6 +35,7 @@ export async function listAll(connection: Connection, method: string, key: strin
       }
       for (const item of items) listing.items.push(item);
       if (ttlMs !== undefined) listing.ttlMs = Math.min(listing.ttlMs ?? ttlMs, ttlMs);
+      if (page.cacheScope === "private") listing.isPrivate = true;
       if (typeof nextCursor !== "string") return listing;
       if (cursors.has(nextCursor))
         return { ...listing, warnings: [`It repeats a page cursor, so some ${key} may be missing.`] };

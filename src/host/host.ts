@@ -48,6 +48,7 @@ export class Host
   private current: { snapshot: Snapshot; verdicts: Verdicts; customFiles: CustomFiles };
   private pipeline: Promise<(request: HostRequest) => Promise<unknown>> | undefined;
   private readonly reloadListeners = new Set<() => void>();
+  private readonly closers: (() => Promise<void>)[] = [];
   private readonly watch: ConfigWatch;
   private timer: NodeJS.Timeout | undefined;
   private applying: Promise<void> | undefined;
@@ -155,11 +156,16 @@ export class Host
     return logIn(this.servers.launch(name), { places: this.snapshot.places, redactor: this.pool.redactor }, options);
   }
 
+  /** `close` waits for this work. */
+  onClose(work: () => Promise<void>): void {
+    this.closers.push(work);
+  }
+
   async close(): Promise<void> {
     clearInterval(this.timer);
     this.servers.close();
     this.pool.off("listChanged", this.relay);
-    if (!this.settings.pool) await this.pool.close();
+    await Promise.all([...this.closers.map((work) => work()), this.settings.pool ? undefined : this.pool.close()]);
   }
 
   private derive(snapshot: Snapshot) {

@@ -26,7 +26,7 @@ export class LibraryHost implements Public.McpHost {
     private readonly lifetime: AbortController,
   ) {
     setMaxListeners(0, lifetime.signal);
-    const live = new LiveCatalog(host, Number.POSITIVE_INFINITY);
+    const live = new LiveCatalog(host, Number.POSITIVE_INFINITY, { isLazy: false });
     this.live = live;
     // A listener runs apart from the host's own work, so that one which throws cannot leave that half done.
     const emit = (event: keyof Public.HostEvents, ...args: unknown[]) =>

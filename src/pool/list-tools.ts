@@ -4,7 +4,7 @@ import type { Connection } from "../connect/connection.js";
 import { type Listing, listAll } from "../connect/pages.js";
 
 /** A server's tools, each checked alone. One that declares none may refuse the request. */
-export async function listTools(connection: Connection, limitMs: number): Promise<ToolList & Pick<Listing, "ttlMs">> {
+export async function listTools(connection: Connection, limitMs: number): Promise<ToolList & Omit<Listing, "items">> {
   const { server, channel, isModern } = connection;
   const listing = await listAll(connection, "tools/list", "tools", limitMs).catch((error: unknown): Listing => {
     const isRefusal = error instanceof HostError && error.details.rpcCode !== undefined;
@@ -12,5 +12,5 @@ export async function listTools(connection: Connection, limitMs: number): Promis
     return { items: [], warnings: [], ttlMs: undefined };
   });
   const { tools, warnings } = readTools(listing.items, { mirrorsHeaders: isModern && channel.kind === "http" });
-  return { tools, warnings: [...listing.warnings, ...warnings], ttlMs: listing.ttlMs };
+  return { tools, warnings: [...listing.warnings, ...warnings], ttlMs: listing.ttlMs, isPrivate: listing.isPrivate };
 }

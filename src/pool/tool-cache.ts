@@ -21,6 +21,9 @@ export interface ServerTools {
   info: ServerDescription["info"];
   capabilities: ServerDescription["capabilities"];
   listMs: number;
+  isPrivate: boolean;
+  /** Whether it is still the list of the server's open connection, with no change announced. */
+  isCurrent(allowExpired: boolean): boolean;
 }
 
 export interface CacheServices {
@@ -58,6 +61,7 @@ export class ToolCache {
   private fetching:
     | { connection: Connection; askedAt: number; limitMs: number; result: Promise<ServerTools> }
     | undefined;
+  private followed: Connection | undefined;
   private changedAt = 0;
   private debounce: NodeJS.Timeout | undefined;
   private isStopped = false;
@@ -70,8 +74,7 @@ export class ToolCache {
   async get(connection: Connection, { startedAt: since, allowExpired, timeouts }: ListOptions): Promise<ServerTools> {
     const { cached, fetching, changedAt } = this;
     if (cached?.connection === connection) {
-      const isCurrent = cached.askedAt > changedAt && (allowExpired || performance.now() < cached.expiresAt);
-      if (isCurrent || cached.askedAt >= since) return cached.value;
+      if (this.isFresh(cached, allowExpired) || cached.askedAt >= since) return cached.value;
     }
     const canJoin =
       fetching?.connection === connection &&
@@ -111,6 +114,7 @@ export class ToolCache {
 
   /** Keeps a subscription to the server's changes for as long as the connection lasts. */
   async follow(connection: Connection): Promise<void> {
+    this.followed = connection;
     for (let pause = 1000; connection.isOpen && !this.isStopped; pause = Math.min(pause * 2, 60_000)) {
       await connection.followChanges().catch(() => {});
       await sleep(pause, undefined, { ref: false });
@@ -121,6 +125,16 @@ export class ToolCache {
   stop(): void {
     this.isStopped = true;
     clearTimeout(this.debounce);
+  }
+
+  private isFresh({ askedAt, expiresAt }: Cached, allowExpired: boolean): boolean {
+    return askedAt > this.changedAt && (allowExpired || performance.now() < expiresAt);
+  }
+
+  private isCurrent(list: ServerTools, allowExpired: boolean): boolean {
+    const { cached, followed } = this;
+    if (cached?.value !== list || cached.connection !== followed || !followed.isOpen || this.isStopped) return false;
+    return this.isFresh(cached, allowExpired);
   }
 
   private refetch(connection: Connection, limitMs: number): Promise<ServerTools> {
@@ -145,7 +159,7 @@ export class ToolCache {
     const text = stringifyExact(listing.tools);
     const tools = previous?.text === text ? previous.value.tools : listing.tools;
     const warnings = [...listing.warnings, ...noise];
-    const value = {
+    const value: ServerTools = {
       tools,
       warnings,
       instructions: server.instructions,
@@ -153,6 +167,8 @@ export class ToolCache {
       info: server.info,
       capabilities: server.capabilities,
       listMs: performance.now() - askedAt,
+      isPrivate: listing.isPrivate === true,
+      isCurrent: (allowExpired) => this.isCurrent(value, allowExpired),
     };
     if (previous && previous.askedAt > askedAt) return value;
 

@@ -73,12 +73,11 @@ export class Catalog {
   }
 
   isBuiltFrom(sources: ListedServer[], customs: CustomTool[]): boolean {
-    return (
-      customs.length === this.customs.length &&
-      customs.every((custom, at) => custom === this.customs[at]) &&
-      sources.length === this.sources.length &&
-      sources.every(({ list }, at) => list.tools === this.sources[at]?.list.tools)
-    );
+    if (sources.length !== this.sources.length || customs.length !== this.customs.length) return false;
+    for (let at = 0; at < sources.length; at++)
+      if (sources[at]?.list.tools !== this.sources[at]?.list.tools) return false;
+    for (let at = 0; at < customs.length; at++) if (customs[at] !== this.customs[at]) return false;
+    return true;
   }
 
   /** Also finds a tool by the id that it would have with or without a collision. */

@@ -1,15 +1,15 @@
 import { EventEmitter } from "node:events";
 import { loginFile } from "../auth/store.js";
 import { asHostError, type HostError } from "../base/errors.js";
+import { stringifyExact } from "../base/exact-json.js";
 import { stampOf } from "../base/files.js";
 import { within } from "../base/waiting.js";
 import type { ToolSearch } from "../catalog/search.js";
 import type { ListKind } from "../connect/connection.js";
-import { type HostTool, isVisible, type ListedServer } from "./catalog.js";
+import { type HostTool, isVisible } from "./catalog.js";
 import type { CustomTools } from "./custom-files.js";
-import type { Offerings } from "./offerings.js";
-import type { Servers } from "./servers.js";
-import type { ServerState } from "./status.js";
+import { type LazySource, LazyStart } from "./lazy-start.js";
+import type { ConnectedState, ServerState } from "./status.js";
 import type { ReloadedParts, Tools } from "./tools.js";
 
 const TICK_MS = 250;
@@ -18,12 +18,13 @@ const ENTRY_RETRY_MS = 2000;
 const CONFIRM_MS = 2000;
 /** How long a list of resources or prompts waits for one server, so that a stuck one costs only its own. */
 const OFFERINGS_MS = 5000;
+const RETRIED = ["connected", "failed", "needs_auth"];
 const EDIT = "(edit)";
 
 interface Tracked {
   state?: ServerState;
   /** Its last tools. They stay listed while it is down, so that a call is told what is wrong. */
-  listed?: Extract<ServerState, ListedServer>;
+  listed?: ConnectedState;
   refreshing?: Promise<void>;
   isStale?: boolean;
   /** Its link was open after the last try. One that a call has opened since shows that the server is back. */
@@ -35,11 +36,15 @@ function atMost(ms: number, work: Promise<unknown>): Promise<unknown> {
   return Number.isFinite(ms) ? within(ms, work, () => {}) : work;
 }
 
+function looksSame(tool: HostTool, other: HostTool | undefined): boolean {
+  if (tool.id !== other?.id || tool.verdict.action !== other.verdict.action) return false;
+  return tool.definition === other.definition || stringifyExact(tool.definition) === stringifyExact(other.definition);
+}
+
 /** What it uses of the host. */
-interface LiveSource extends ReloadedParts {
-  readonly servers: Servers;
+interface LiveSource extends ReloadedParts, LazySource {
   readonly tools: Tools;
-  readonly offerings: Offerings;
+  onClose(work: () => Promise<void>): void;
   applyEdits(): Promise<void>;
   on(event: "listChanged", listener: (server: string, kind: ListKind) => void): unknown;
   on(event: "badEdit", listener: (error: HostError) => void): unknown;
@@ -50,8 +55,9 @@ interface LiveSource extends ReloadedParts {
 export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; problem: [error: HostError] }> {
   /** Resolves once the servers have been listed under the last reload. */
   caughtUp: Promise<void> | undefined;
-  /** The visible tools. It is the same array for as long as they are the same. */
-  tools: HostTool[] = [];
+  private visible: HostTool[] = [];
+  private readonly lazy: LazyStart | undefined;
+  private publishing: NodeJS.Immediate | undefined;
   private readonly tracked = new Map<string, Tracked>();
   private customs: CustomTools = { tools: [], failures: [] };
   private readonly timer: NodeJS.Timeout;
@@ -59,30 +65,44 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
   private startedAt = 0;
   private patientUntil = 0;
   private loginStamp = "";
-  private listedText = "[]";
   private search: ToolSearch<HostTool> | undefined;
   private readonly reported = new Map<string, string>();
   private isClosed = false;
 
-  /** `patienceMs` is how long after the start a list waits for servers that are still starting. */
+  /**
+   * `patienceMs` is how long after the start a list waits for servers that are still starting. With `isLazy`,
+   * stored lists stand in for the servers that have not been used.
+   */
   constructor(
     private readonly host: LiveSource,
     private readonly patienceMs: number,
+    { isLazy = true } = {},
   ) {
     super();
     this.setMaxListeners(0);
+    this.lazy = isLazy ? this.startLazily() : undefined;
     host.offerings.defaultServers = async () => {
       await this.started();
       return this.states.flatMap(({ entry, status }) => (status === "connected" ? entry.name : []));
     };
     host.offerings.patienceMs = Number.isFinite(patienceMs) ? OFFERINGS_MS : undefined;
     this.timer = setInterval(() => this.tick(), TICK_MS).unref();
-    host.on("listChanged", (server, kind) => (kind === "tools" ? this.refresh(server) : this.emit("changed", kind)));
+    host.on("listChanged", (server, kind) => {
+      if (kind === "tools") return void this.refresh(server);
+      this.lazy?.changed(server);
+      this.emit("changed", kind);
+    });
     host.on("badEdit", (error) => this.report(EDIT, error.with({ hint: "The last good config stays in use." })));
     host.on("reloaded", () => {
       this.reported.delete(EDIT);
       this.caughtUp = this.afterReload();
     });
+  }
+
+  /** The visible tools. It is the same array for as long as they are the same. */
+  get tools(): HostTool[] {
+    if (this.publishing) this.publish();
+    return this.visible;
   }
 
   /** Of the servers that have finished starting, in the config's order. */
@@ -99,7 +119,7 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
     return performance.now() < this.patientUntil;
   }
 
-  /** Starts every server, once, and waits for them until `ms` after that start. */
+  /** Gets every server's list, once, and waits for them until `ms` after that start. */
   async started(ms = this.patienceMs): Promise<void> {
     if (!this.starting) {
       this.startedAt = performance.now();
@@ -139,12 +159,34 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
     if (snapshot !== this.host.snapshot) return this.refreshCustoms();
     this.customs = customs;
     for (const { name, error } of customs.failures) this.report(name, error);
-    this.publish();
+    this.publishSoon();
   }
 
   close(): void {
     this.isClosed = true;
     clearInterval(this.timer);
+    void this.lazy?.close();
+  }
+
+  private startLazily(): LazyStart {
+    const { host } = this;
+    const refresh = async (name: string) => (this.tracked.has(name) ? this.refresh(name) : undefined);
+    const lazy = new LazyStart(host, {
+      onStale: refresh,
+      onState: (name, state) => {
+        const tracked = this.tracked.get(name);
+        if (tracked) this.record(name, tracked, state);
+      },
+      onChanged: (kind) => this.emit("changed", kind),
+    });
+    const onFirstUse = async (name: string) => {
+      const state = this.tracked.get(name)?.state;
+      const listing = refresh(name);
+      if (state?.status === "connected" && state.stored) await listing;
+    };
+    host.servers.lazy = { stored: (name) => lazy.stored(name), onFirstUse };
+    host.onClose(() => lazy.close());
+    return lazy;
   }
 
   /** Tries again each server that is down, as soon as its link's back-off allows. */
@@ -154,8 +196,10 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
     const hasNewLogin = loginStamp !== this.loginStamp;
     this.loginStamp = loginStamp;
     for (const [name, { state, refreshing, triedAt, wasOpen }] of this.tracked) {
-      if (hasNewLogin && state?.status === "needs_auth") void this.refresh(name);
-      if (!state || refreshing || !["connected", "failed", "needs_auth"].includes(state.status)) continue;
+      const isStored = state?.status === "connected" && state.stored && !state.link.isClosed;
+      if (hasNewLogin && (state?.status === "needs_auth" || (isStored && state.entry.type === "remote")))
+        void this.refresh(name);
+      if (!state || refreshing || isStored || !RETRIED.includes(state.status)) continue;
       const link = servers.linkOf(name);
       if (state.status === "connected" && link === state.link && link.isOpen) continue;
       // Without a link, the entry itself is at fault, as with a missing file. Looking again starts nothing.
@@ -173,9 +217,10 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
     await this.refreshAll();
   }
 
-  private refreshAll(): Promise<unknown> {
+  private async refreshAll(): Promise<void> {
     const enabled = this.host.servers.entries().filter((entry) => entry.enabled);
-    return Promise.all([...enabled.map(({ name }) => this.refresh(name)), this.refreshCustoms()]);
+    await Promise.all([...enabled.map(({ name }) => this.refresh(name)), this.refreshCustoms()]);
+    if (this.publishing) this.publish();
   }
 
   /** One at a time for each server. One that is asked for meanwhile follows it. */
@@ -187,7 +232,7 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
       while (tracked.isStale && !this.isClosed && this.tracked.get(name) === tracked) {
         tracked.isStale = false;
         // It throws only for a server that has left the config.
-        const state = await this.host.servers.state(name).catch(() => undefined);
+        const state = await (this.lazy ?? this.host.servers).state(name).catch(() => undefined);
         if (state && !this.isClosed) this.record(name, tracked, state);
       }
     };
@@ -204,11 +249,19 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
       tracked.listed = state;
       this.reported.delete(name);
     } else if (state.error.code !== "cancelled") this.report(name, state.error);
-    this.publish();
+    this.publishSoon();
     if (wasConnected !== (state.status === "connected")) this.announceOfferings();
   }
 
+  /** Stored lists all come at once, and are then put together once. */
+  private publishSoon(): void {
+    if (this.lazy) this.publishing ??= setImmediate(() => this.publish());
+    else this.publish();
+  }
+
   private publish(): void {
+    clearImmediate(this.publishing);
+    this.publishing = undefined;
     const listed = this.host.servers.entries().flatMap((entry) => {
       const last = this.tracked.get(entry.name)?.listed;
       return last && !last.link.isClosed ? { ...last, entry } : [];
@@ -219,12 +272,11 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
     } catch (error) {
       this.report("lock file", error);
     }
-    if (visible.length === this.tools.length && visible.every((tool, at) => tool === this.tools[at])) return;
-    this.tools = visible;
-    const text = JSON.stringify(visible.map(({ id, definition, verdict }) => [id, definition, verdict.action]));
-    if (text === this.listedText || this.isClosed) return;
-    this.listedText = text;
-    this.emit("changed", "tools");
+    const last = this.visible;
+    if (visible.length === last.length && visible.every((tool, at) => tool === last[at])) return;
+    this.visible = visible;
+    const isSame = visible.length === last.length && visible.every((tool, at) => looksSame(tool, last[at]));
+    if (!isSame && !this.isClosed) this.emit("changed", "tools");
   }
 
   private announceOfferings(): void {

@@ -1,5 +1,6 @@
 import type { ErrorCode, HostError } from "../base/errors.js";
 import type { ServerEntry } from "../config/model.js";
+import type { AllLists } from "../pool/list-store.js";
 import type { ListedServer } from "./catalog.js";
 
 export type Unavailability =
@@ -11,8 +12,14 @@ export interface Unavailable {
   error: HostError;
 }
 
+export interface ConnectedState extends ListedServer {
+  status: "connected";
+  /** Present when `list` is a stored one, and the server need not be running: its other lists. */
+  stored?: AllLists["offerings"];
+}
+
 /** One bad server is data, never an exception. */
-export type ServerState = ({ status: "connected" } & ListedServer) | Unavailable;
+export type ServerState = ConnectedState | Unavailable;
 
 const STATUS_BY_CODE: Partial<Record<ErrorCode, Unavailability>> = {
   blocked: "blocked",

@@ -6,7 +6,7 @@ import { Catalog, type HostTool, isVisible } from "./catalog.js";
 import type { ConfigView } from "./config-view.js";
 import type { CustomFiles, CustomTools } from "./custom-files.js";
 import type { Servers, ServersOptions } from "./servers.js";
-import type { ServerState, Unavailable } from "./status.js";
+import type { ConnectedState, ServerState, Unavailable } from "./status.js";
 import type { Verdicts } from "./verdicts.js";
 
 /** What changes when the host reloads. */
@@ -21,11 +21,30 @@ export interface ToolsOptions extends Pick<ServersOptions, "isLongLived" | "askA
   isInDaemon?: boolean;
 }
 
+/** A tool that was found, and the lists that it was found among. */
+interface Found {
+  tool: HostTool;
+  states: ConnectedState[];
+}
+
+/** What has been worked out under one snapshot. */
+interface Memo {
+  snapshot: ConfigView;
+  /** By their first server, the latest first. */
+  catalogs: Map<string | undefined, Catalog[]>;
+  byId: Map<string, Found>;
+  byOwnName: Map<string, Map<string, Found>>;
+}
+
+const CATALOGS_PER_SERVER = 4;
+
+const isConnected = (state: ServerState) => state.status === "connected";
+
 /** Every server's tools and the custom ones, by id. */
 export class Tools {
   /** Tools that a program has added through the library, by name. */
   readonly registered = new Map<string, CustomTool>();
-  private readonly catalogs = new WeakMap<ConfigView, Map<string, Catalog>>();
+  private lastMemo: Memo | undefined;
 
   constructor(
     private readonly current: ReloadedParts,
@@ -45,13 +64,13 @@ export class Tools {
 
   /** The tools of the connected ones among `states`, hidden ones included. */
   catalog(states: ServerState[], customs: CustomTool[] = []): Catalog {
-    const listed = states.filter((state) => state.status === "connected");
-    const key = [customs.length, customs[0]?.definition.name, ...listed.map(({ entry }) => entry.name)].join("\0");
-    const { snapshot, verdicts } = this.current;
-    const catalogs = this.catalogs.get(snapshot) ?? new Map<string, Catalog>();
-    const known = catalogs.get(key);
-    const catalog = known?.isBuiltFrom(listed, customs) ? known : new Catalog(listed, customs, snapshot, verdicts);
-    this.catalogs.set(snapshot, catalogs.set(key, catalog));
+    const listed = states.every(isConnected) ? states : states.filter(isConnected);
+    const { catalogs } = this.memo;
+    const first = listed[0]?.entry.name;
+    const known = catalogs.get(first) ?? [];
+    for (const catalog of known) if (catalog.isBuiltFrom(listed, customs)) return catalog;
+    const catalog = new Catalog([...listed], customs, this.current.snapshot, this.current.verdicts);
+    catalogs.set(first, [catalog, ...known.slice(0, CATALOGS_PER_SERVER - 1)]);
     return catalog;
   }
 
@@ -68,35 +87,89 @@ export class Tools {
     };
   }
 
+  /** What `find` would give, if that needs no waiting: its server is in use, and nothing has changed since. */
+  known(id: string, allowExpired = this.options.isLongLived): HostTool | undefined {
+    return this.registered.size === 0 ? this.stillFound(this.memo.byId.get(id), allowExpired) : undefined;
+  }
+
+  /** As `known`, for `findOwn`. */
+  knownOwn(server: string, name: string, allowExpired = this.options.isLongLived): HostTool | undefined {
+    return this.stillFound(this.memo.byOwnName.get(server)?.get(name), allowExpired);
+  }
+
   /** The tool with this id, hidden or not. Only servers whose names could begin the id are started. */
   async find(id: string, { allowExpired = this.options.isLongLived } = {}): Promise<HostTool> {
-    const entries = this.servers.entries().filter((entry) => couldBegin(entry.name, id));
+    return this.known(id, allowExpired) ?? this.search(id, allowExpired);
+  }
+
+  /** As `find`, by the name that the server itself gives the tool. */
+  async findOwn(server: string, name: string, { allowExpired = this.options.isLongLived } = {}): Promise<HostTool> {
+    const known = this.knownOwn(server, name, allowExpired);
+    if (known) return known;
+    const { byOwnName } = this.memo;
+    const state = await this.servers.state(server, { allowExpired });
+    if (state.status !== "connected") throw state.error;
+    const catalog = this.catalog([state]);
+    const tool = catalog.tools.find((tool) => tool.name === name);
+    if (!tool && allowExpired) return this.findOwn(server, name, { allowExpired: false });
+    if (!tool) throw catalog.unknown(name, "name");
+    byOwnName.set(server, (byOwnName.get(server) ?? new Map<string, Found>()).set(name, { tool, states: [state] }));
+    return tool;
+  }
+
+  private get memo(): Memo {
+    const { snapshot } = this.current;
+    if (this.lastMemo?.snapshot !== snapshot)
+      this.lastMemo = { snapshot, catalogs: new Map(), byId: new Map(), byOwnName: new Map() };
+    return this.lastMemo;
+  }
+
+  private stillFound(found: Found | undefined, allowExpired: boolean): HostTool | undefined {
+    if (!found) return undefined;
+    for (const state of found.states) {
+      // A stored list can change only by its server being started.
+      const isSame = state.stored
+        ? !state.link.isOpen && !state.link.isClosed
+        : this.servers.knownState(state.entry.name, allowExpired) === state;
+      if (!isSame) return undefined;
+    }
+    return found.tool;
+  }
+
+  /** A stored list stands in for a server only if the id belongs to another. */
+  private async statesFor(id: string, names: string[], customs: CustomTool[], allowExpired: boolean) {
+    const { lazy } = this.servers;
+    const fresh = (name: string) => this.servers.state(name, { allowExpired });
+    if (!lazy || (names.length < 2 && customs.length === 0)) return Promise.all(names.map(fresh));
+    let states = await Promise.all(names.map(async (name) => (await lazy.stored(name)) ?? fresh(name)));
+    for (;;) {
+      const tool = this.catalog(states, customs).find(id);
+      const mayOwn = (state: ServerState) =>
+        isConnected(state) && state.stored && (!tool || (!tool.custom && tool.server === state.entry.name));
+      if (!states.some(mayOwn)) return states;
+      states = await Promise.all(states.map((state) => (mayOwn(state) ? fresh(state.entry.name) : state)));
+    }
+  }
+
+  private async search(id: string, allowExpired: boolean): Promise<HostTool> {
+    const { byId } = this.memo;
+    const names = this.servers.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
     const customs = await this.custom(id);
-    const states = await Promise.all(entries.map((entry) => this.servers.state(entry.name, { allowExpired })));
+    const states = await this.statesFor(id, names, customs.tools, allowExpired);
     const catalog = this.catalog(states, customs.tools);
     const tool = catalog.find(id);
     // A plugin may choose any id, so it can only be told by loading it.
     if (tool?.custom && this.options.isInDaemon) throw new NeedsOwnProcess();
+    if (tool && !tool.custom && this.registered.size === 0 && states.every(isConnected)) byId.set(id, { tool, states });
     if (tool) return tool;
     const failures = states.filter((state) => state.status !== "connected");
     const [likeliest] = failures.sort((a, b) => b.entry.name.length - a.entry.name.length);
     if (likeliest) throw likeliest.error;
     if (allowExpired) return this.find(id, { allowExpired: false });
-    const [fileFailure] = customs.failures.filter(({ file }) => file.stem !== undefined || entries.length === 0);
+    const [fileFailure] = customs.failures.filter(({ file }) => file.stem !== undefined || names.length === 0);
     if (fileFailure) throw fileFailure.error;
-    if (entries.length === 0) throw this.noServerFor(id, catalog);
+    if (names.length === 0) throw this.noServerFor(id, catalog);
     throw catalog.unknown(id);
-  }
-
-  /** As `find`, by the name that the server itself gives the tool. */
-  async findOwn(server: string, name: string, { allowExpired = this.options.isLongLived } = {}): Promise<HostTool> {
-    const state = await this.servers.state(server, { allowExpired });
-    if (state.status !== "connected") throw state.error;
-    const catalog = this.catalog([state]);
-    const tool = catalog.tools.find((tool) => tool.name === name);
-    if (tool) return tool;
-    if (allowExpired) return this.findOwn(server, name, { allowExpired: false });
-    throw catalog.unknown(name, "name");
   }
 
   /** It throws in the daemon when a tool file or plugin is the likeliest source of the id. */
