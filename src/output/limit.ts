@@ -1,134 +1,143 @@
-import type { CallToolResult } from "@modelcontextprotocol/client";
-import { messageOf } from "../base/errors.js";
+// What counts against the output limit. Every result for a model is measured, so measuring copies nothing.
 import { stringifyExact } from "../base/exact-json.js";
-import { isObject } from "../base/json.js";
-import type { Places } from "../base/places.js";
-import { asText, count } from "../base/words.js";
-import { outputSaver, type SaveOutput } from "./saved.js";
+import { ExactNumber, isObject, type JsonObject } from "../base/json.js";
 
 export const DEFAULT_MAX_BYTES = 51_200;
 const DEFAULT_MAX_LINES = 2000;
+/** Labels are free up to this many bytes in a result, so that a short address never decides whether a text fits. */
+const FREE_LABEL_BYTES = 1024;
+/** The most that JSON makes of one UTF-16 unit, and of a number. */
+const LONGEST = { escape: 6, number: 25 };
 
 /** MCP Apps: a page that the client renders, and no model reads. */
-const APP_PAGE = /^ui:\/\//;
+const APP_PAGE = "ui://";
+const FOR_THE_CLIENT = new Set(["annotations", "_meta", "icons"]);
+const LABELS = new Set(["type", "uri", "mimeType"]);
 
-interface OutputLimit {
-  max_lines?: number;
-  max_bytes?: number;
+export interface Size {
+  lines: number;
+  bytes: number;
 }
 
-/** The result if it fits. Otherwise its beginning, with the whole in a private file that it names. */
-export async function limitOutput(
-  result: CallToolResult,
-  { max_lines = DEFAULT_MAX_LINES, max_bytes = DEFAULT_MAX_BYTES }: OutputLimit = {},
-  places: Places,
-): Promise<CallToolResult> {
-  const texts = result.content.map(textOf).filter((text) => text !== undefined);
-  const json = result.structuredContent === undefined ? "" : stringifyExact(result.structuredContent);
-  const isJsonOver = Buffer.byteLength(json) > max_bytes;
-  const text = texts.join("\n\n");
-  const preview = beginning(text, max_lines, max_bytes);
-  if (preview === text && !isJsonOver) return result;
+/** The member of a result that holds its parts: a tool's blocks, a prompt's messages or a resource's contents. */
+export type PartsKey = "content" | "messages" | "contents";
 
-  const save = outputSaver(places);
-  let { content } = result;
-  const notes: string[] = [];
-  if (preview !== text) {
-    const others = content.filter((block) => textOf(block) === undefined);
-    content = [{ type: "text", text: preview }, ...others];
-    notes.push(await cutNote(save, preview, text));
+export interface TextVisitor {
+  /** Gives what is to stand in the text's place. `isBody` is for the `text` of a text block or of a resource. */
+  text(text: string, isBody: boolean): string;
+  /** Something that a model reads but that cannot be cut, such as an address or a member's name. */
+  label(bytes: number): void;
+}
+
+export function limitOf(settings?: { max_lines?: number; max_bytes?: number }): Size {
+  return { lines: settings?.max_lines ?? DEFAULT_MAX_LINES, bytes: settings?.max_bytes ?? DEFAULT_MAX_BYTES };
+}
+
+export class Usage implements TextVisitor {
+  lines = 0;
+  bytes = 0;
+  labelBytes = 0;
+
+  text(text: string): string {
+    this.lines += lineCount(text);
+    this.bytes += Buffer.byteLength(text);
+    return text;
   }
-  if (isJsonOver) {
-    // Part of it could pass for the whole, so none of it is sent as data.
-    const size = count(Buffer.byteLength(json), "byte");
-    notes.push(`The structured content (${size}) is over the output limit, and ${await savedAs(save, "json", json)}`);
-    if (texts.length === 0) notes.push(`It begins: ${beginning(json, 1, Math.min(max_bytes, 2000))}`);
+
+  label(bytes: number): void {
+    this.labelBytes += bytes;
   }
-  const { structuredContent, ...rest } = result;
-  return {
-    ...rest,
-    ...(!isJsonOver && structuredContent !== undefined && { structuredContent }),
-    content: [...content, { type: "text", text: notes.join("\n") }],
-  };
-}
 
-/**
- * The same for a resource's contents or a prompt's messages, which each keep their place. Only the longest are cut,
- * so that a long attachment does not cost the question that follows it.
- */
-export async function limitParts(
-  parts: unknown[],
-  { max_lines = DEFAULT_MAX_LINES, max_bytes = DEFAULT_MAX_BYTES }: OutputLimit = {},
-  places: Places,
-): Promise<unknown[]> {
-  const texts = parts.flatMap((part, at) => {
-    const text = textOf(part);
-    return text ? { at, text } : [];
-  });
-  const previews = new Map<number, string>();
-  let [lines, bytes, sharers] = [max_lines, max_bytes, texts.length];
-  const whole = texts.map(({ text }) => text).join("\n");
-  if (beginning(whole, lines, bytes) === whole) return parts;
-  for (const { at, text } of texts.toSorted((a, b) => a.text.length - b.text.length)) {
-    const preview = beginning(text, Math.ceil(lines / sharers), Math.ceil(bytes / sharers--));
-    lines -= preview ? lineCount(preview) : 0;
-    bytes -= Buffer.byteLength(preview);
-    if (preview !== text) previews.set(at, preview);
+  /** What the labels leave of the limit for text. */
+  roomIn(limit: Size): Size {
+    return { lines: limit.lines, bytes: limit.bytes - Math.max(0, this.labelBytes - FREE_LABEL_BYTES) };
   }
-  const first = texts.find(({ at }) => previews.has(at))?.at;
-  if (first === undefined) return parts;
-  const note = await cutNote(outputSaver(places), previews.get(first) ?? "", whole);
-  return parts.map((part, at) =>
-    previews.has(at) ? withText(part, `${previews.get(at)}\n${at === first ? note : "[cut]"}`) : part,
-  );
-}
 
-/** The text for a model: of a content block, of a resource, or of a message that holds either. */
-function textOf(part: unknown): string | undefined {
-  if (!isObject(part) || APP_PAGE.test(asText(part.uri))) return undefined;
-  return typeof part.text === "string" ? part.text : textOf(part.content ?? part.resource);
-}
-
-/** What is left of JSON or HTML is neither, so a resource's type changes with its text. */
-function withText(part: unknown, text: string): unknown {
-  if (!isObject(part)) return part;
-  if (typeof part.text === "string") return { ...part, text, ...("uri" in part && { mimeType: "text/plain" }) };
-  const key = part.content ? "content" : "resource";
-  return { ...part, [key]: withText(part[key], text) };
-}
-
-async function cutNote(save: SaveOutput, preview: string, text: string): Promise<string> {
-  const size = `${count(lineCount(text), "line")}, ${count(Buffer.byteLength(text), "byte")}`;
-  const shown = `Output cut after ${count(Buffer.byteLength(preview), "byte")}.`;
-  return `${shown} The full text (${size}) ${await savedAs(save, "txt", text)}`;
-}
-
-/** The leading whole lines that fit. A line that would leave most of the room unused is cut between characters. */
-function beginning(text: string, maxLines: number, maxBytes: number): string {
-  if (maxLines < 1) return "";
-  let end = -1;
-  for (let lines = 0; lines < maxLines && end < maxBytes; lines++) {
-    end = text.indexOf("\n", end + 1);
-    if (end < 0) break;
+  fits(limit: Size): boolean {
+    return this.lines <= limit.lines && this.bytes <= this.roomIn(limit).bytes;
   }
-  const isAll = end < 0 || end === text.length - 1;
-  const lines = isAll ? text : text.slice(0, end);
-  if (Buffer.byteLength(lines) <= maxBytes) return lines;
-  const fitting = lines.slice(0, new TextEncoder().encodeInto(lines, new Uint8Array(maxBytes)).read);
-  const lastBreak = lines[fitting.length] === "\n" ? fitting.length : fitting.lastIndexOf("\n");
-  return lastBreak > fitting.length / 2 ? fitting.slice(0, lastBreak) : fitting;
 }
 
-function lineCount(text: string): number {
+export function partsFit(parts: unknown[], key: PartsKey, limit: Size): boolean {
+  const usage = new Usage();
+  for (const part of parts) mapTexts(part, key, usage);
+  return usage.fits(limit);
+}
+
+export function jsonFits(value: unknown, limit: Size): boolean {
+  return mostJsonBytes(value) <= limit.bytes || Buffer.byteLength(stringifyExact(value)) <= limit.bytes;
+}
+
+/** Shows the visitor all that a model would read of a part. The part is copied only if one of its texts changes. */
+export function mapTexts(part: unknown, key: PartsKey, visitor: TextVisitor): unknown {
+  if (!isObject(part)) return mapValue(part, visitor);
+  if (key === "contents") return mapResource(part, visitor);
+  if (key === "messages") return withMember(part, "content", mapTexts(part.content, "content", visitor));
+  const { type, text, resource, data, mimeType } = part;
+  if (type === "text" && typeof text === "string") return withMember(part, "text", visitor.text(text, true));
+  if (type === "resource" && isObject(resource)) return withMember(part, "resource", mapResource(resource, visitor));
+  const hasData = typeof data === "string" && typeof mimeType === "string";
+  if (hasData && (type === "image" || type === "audio")) return part;
+  const isBinary = hasData && !/[^\w+/=\r\n-]/.test(data);
+  return mapMembers(part, visitor, (name) => FOR_THE_CLIENT.has(name) || (isBinary && name === "data"));
+}
+
+/** An empty text is a line too, so no number of blocks is free. */
+export function lineCount(text: string): number {
   let lines = text.endsWith("\n") ? 0 : 1;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
   return lines;
 }
 
-/** Ends a sentence. The call has taken effect, so a full disk must not turn it into a failure. */
-function savedAs(save: SaveOutput, extension: string, text: string): Promise<string> {
-  return save(extension, text).then(
-    (file) => `is in ${file}`,
-    (error: unknown) => `could not be saved. ${messageOf(error)}`,
-  );
+function mapResource(resource: JsonObject, visitor: TextVisitor): JsonObject {
+  const { uri, mimeType, text } = resource;
+  if (typeof uri === "string" && uri.startsWith(APP_PAGE)) return resource;
+  if (typeof uri === "string") visitor.label(Buffer.byteLength(uri));
+  if (typeof mimeType === "string") visitor.label(Buffer.byteLength(mimeType));
+  const shown = typeof text === "string" ? visitor.text(text, true) : text;
+  // What is left of JSON or HTML is neither.
+  return shown === text ? resource : { ...resource, text: shown, mimeType: "text/plain" };
+}
+
+function mapValue(value: unknown, visitor: TextVisitor): unknown {
+  if (typeof value === "string") return visitor.text(value, false);
+  if (isObject(value)) return mapMembers(value, visitor);
+  if (!Array.isArray(value)) {
+    visitor.label(String(value).length);
+    return value;
+  }
+  visitor.label(value.length + 1);
+  const items = value.map((item) => mapValue(item, visitor));
+  return items.every((item, at) => item === value[at]) ? value : items;
+}
+
+function mapMembers(object: JsonObject, visitor: TextVisitor, isUnread?: (name: string) => boolean): JsonObject {
+  let copy: JsonObject | undefined;
+  for (const name in object) {
+    const member = object[name];
+    if (isUnread?.(name)) continue;
+    visitor.label(Buffer.byteLength(name));
+    if (typeof member === "string" && LABELS.has(name)) visitor.label(Buffer.byteLength(member));
+    else {
+      const shown = mapValue(member, visitor);
+      if (shown === member) continue;
+      copy ??= { ...object };
+      copy[name] = shown;
+    }
+  }
+  return copy ?? object;
+}
+
+function withMember(object: JsonObject, name: string, member: unknown): JsonObject {
+  return object[name] === member ? object : { ...object, [name]: member };
+}
+
+function mostJsonBytes(value: unknown): number {
+  if (typeof value === "string") return value.length * LONGEST.escape + 2;
+  if (value instanceof ExactNumber || typeof value === "bigint") return String(value).length;
+  if (typeof value !== "object" || value === null) return LONGEST.number;
+  let bytes = 2;
+  if (Array.isArray(value)) for (const item of value) bytes += mostJsonBytes(item) + 1;
+  else for (const name in value) bytes += mostJsonBytes(name) + mostJsonBytes((value as JsonObject)[name]) + 2;
+  return bytes;
 }

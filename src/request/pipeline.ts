@@ -3,8 +3,8 @@ import { advise } from "./advise.js";
 import { checkArguments } from "./arguments.js";
 import { auditAttempt, auditOutcome } from "./audit.js";
 import { authorize } from "./authorize.js";
-import { limit } from "./limit.js";
-import type { HostRequest, Next, Services, Step } from "./request.js";
+import { limit, readPage } from "./limit.js";
+import type { HostRequest, Next, Services, Step, TrackedRequest } from "./request.js";
 import { resolve } from "./resolve.js";
 import { send } from "./send.js";
 
@@ -16,6 +16,7 @@ export function pipeline(services: Services, steps = STEPS): (request: HostReque
     (next, step) => (request) => step(request, next, services),
     (request) => send(request, services),
   );
-  return (request) =>
-    auditOutcome({ ...request, history: {} }, (tracked) => resolve(tracked, routed, services), services);
+  const toServer: Next<TrackedRequest> = (request) => resolve(request, routed, services);
+  const answer: Next<TrackedRequest> = (request) => readPage(request, toServer, services);
+  return (request) => auditOutcome({ ...request, history: {} }, answer, services);
 }
