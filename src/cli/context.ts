@@ -7,6 +7,7 @@ import type { ConfigOptions } from "../config/load.js";
 import type { SnapshotOptions } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import { visibleJson, visibleLine } from "../output/visible.js";
+import type { ServerLink } from "../pool/link.js";
 import type { Pool } from "../pool/pool.js";
 import type { Io, TerminalAnswer, TerminalQuestion } from "./io.js";
 import { dim, Printer, StatusLine, yellow } from "./render/printer.js";
@@ -28,6 +29,8 @@ export interface DaemonServices {
   excerpts: Excerpts;
   /** Tells the daemon which config the command reads, and so which servers to keep. */
   onHost(places: Places, options: SnapshotOptions): void;
+  /** What to tell the user if `link` is a second instance of its server. */
+  noticeFor(link: ServerLink): Promise<string | undefined>;
   /** A login needs the user's own terminal and browser, so the user's own process runs that command. */
   runForUser(argv: string[]): Promise<number>;
 }

@@ -1,6 +1,7 @@
 import { findPlaces, type Places } from "../base/places.js";
 import { buildId } from "../base/version.js";
-import { type DaemonRequest, reachDaemon } from "../daemon/client.js";
+import { reachDaemon } from "../connect/daemon/client.js";
+import type { DaemonRequest } from "../connect/daemon/messages.js";
 import type { Io, OutputStream, TerminalQuestion } from "./io.js";
 
 type Terminal = Omit<OutputStream, "write">;
@@ -45,7 +46,7 @@ export async function forward(
   } catch {
     return undefined;
   }
-  const daemon = await reachDaemon<FromDaemon, DaemonRequest<ForwardedCommand> | ToDaemon>(places);
+  const daemon = await reachDaemon<FromDaemon, DaemonRequest<ForwardedCommand> | ToDaemon>(places, "commands");
   if (!daemon) return undefined;
   const { channel, info } = daemon;
   const abort = () => {

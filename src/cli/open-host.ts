@@ -27,11 +27,26 @@ export async function openHost(
   });
   context.onClose(() => host.close());
   context.daemon?.onHost(context.places, { ...context.snapshotOptions, servers: options.servers });
+  printNotices(context, host);
   if (context.flags.verbose) printTraffic(context, host);
   for (const problem of host.snapshot.config.problems) {
     if (problem.severity === "skipped") context.warn(`Skipped ${describeProblem(problem, context.places)}`);
   }
   return host;
+}
+
+/** Says so when this command's use of a server starts a second instance of it. */
+function printNotices(context: Context, { pool, servers }: Host): void {
+  const { daemon } = context;
+  const isOwn = (link: ServerLink) => pool !== daemon?.pool || servers.linkOf(link.launch.name) === link;
+  const onNotice = (link: ServerLink, text: string | undefined) => text && isOwn(link) && context.warn(text);
+  const onStarting = (link: ServerLink) => {
+    if (pool !== daemon?.pool || !isOwn(link)) return;
+    const telling = daemon.noticeFor(link).then((text) => onNotice(link, text));
+    context.onClose(() => telling);
+  };
+  pool.on("notice", onNotice).on("starting", onStarting);
+  context.onClose(async () => pool.off("notice", onNotice).off("starting", onStarting));
 }
 
 /** The daemon's connections also carry other commands' traffic, which is not this one's to see. */

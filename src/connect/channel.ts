@@ -21,9 +21,19 @@ export interface Receiver {
   onClose(): void;
 }
 
+export interface Diagnostics {
+  stderr: string;
+  noise: string[];
+  noiseLines: number;
+  /** Since the last request, it wrote what looks like part of an answer, and answers nothing. */
+  hasUnusable?: boolean;
+}
+
 /** A process or an HTTP endpoint, which carries messages both ways. */
 export interface Channel {
   readonly kind: "stdio" | "http" | "sse";
+  /** Of a process that this one started. */
+  readonly pid?: number;
   receiver: Receiver | undefined;
   /** Rejects when the message did not arrive, or when a request can no longer be answered. */
   send(message: RpcMessage, options?: SendOptions): Promise<void>;
@@ -34,7 +44,7 @@ export interface Channel {
   /** Why the channel ended by itself, once it has. */
   readonly failure: HostError | undefined;
   /** What a person would want to know about the other end. */
-  diagnostics(): { stderr: string; noise: string[]; noiseLines: number };
+  diagnostics(): Diagnostics;
   /** Adds what only this kind of channel knows to an error. */
   explain(error: HostError): HostError;
   close(options?: CloseOptions): Promise<void>;

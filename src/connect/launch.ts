@@ -13,7 +13,9 @@ import type { TlsSettings } from "../net/tls.js";
 import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { inheritedEnvironment, isInherited } from "./environment.js";
+import { lineageVariable } from "./lineage.js";
 import { besideConfig, maybeSecret, resolveDefinition } from "./resolve.js";
+import { decidingVariables, SHARED_CLIENT, type Sharing } from "./sharing.js";
 
 interface CommonLaunch {
   name: string;
@@ -43,6 +45,8 @@ export interface LocalLaunch extends CommonLaunch {
   isolated: boolean;
   env: Record<string, string>;
   withheld: string[];
+  /** The daemon holds it for the whole project. */
+  shared?: Sharing;
 }
 
 export interface RemoteLaunch extends CommonLaunch {
@@ -67,6 +71,8 @@ export interface LaunchDefaults {
   timeouts?: Timeouts;
   /** From `--timeout`: it beats the entry's own. */
   timeoutMs?: number;
+  /** The options with which the config was read. */
+  configOptions?: object;
 }
 
 export function prepareLaunch(server: ApprovedServer, places: Places, defaults: LaunchDefaults = {}): Launch {
@@ -81,20 +87,25 @@ export function prepareLaunch(server: ApprovedServer, places: Places, defaults: 
     roots: roots
       ? (Array.isArray(roots) ? roots : ["."]).map((root) => resolvePath(root, places.project, places.home))
       : undefined,
-    relaysRoots: roots === "client",
+    relaysRoots: roots === "client" && !definition.shared,
     secrets: [...secrets, ...writtenSecrets(definition).map(({ value }) => value)],
     guessed,
     expectations: definition.check,
   };
   return definition.type === "local"
-    ? localLaunch(server, definition, common, places)
+    ? localLaunch(server, definition, common, places, defaults)
     : remoteLaunch(server, definition, common, places);
+}
+
+export function isShared(launch: Launch): launch is LocalLaunch & { shared: Sharing } {
+  return launch.type === "local" && launch.shared !== undefined;
 }
 
 /** Equal for two launches exactly when one connection can serve both. */
 export function launchKey(launch: Launch): string {
   return fingerprint({
     ...launch,
+    ...(isShared(launch) && { client: undefined }),
     timeouts: undefined,
     withheld: undefined,
     expectations: undefined,
@@ -119,8 +130,8 @@ export function timeoutsOf(defaults: LaunchDefaults, timeout?: Definition["timeo
   };
 }
 
-function startFolder({ entry, isolated }: ApprovedServer, places: Places): string {
-  return isolated ? join(places.data, "isolated", fingerprint(entry.name)) : (entry.folder ?? places.cwd);
+function startFolder({ entry, isolated }: ApprovedServer, places: Places, usual = places.cwd): string {
+  return isolated ? join(places.data, "isolated", fingerprint(entry.name)) : (entry.folder ?? usual);
 }
 
 function localLaunch(
@@ -128,9 +139,10 @@ function localLaunch(
   definition: LocalDefinition,
   common: CommonLaunch,
   places: Places,
+  { configOptions }: LaunchDefaults,
 ): LocalLaunch {
   const [program = "", ...args] = withHomeExpanded(definition.command, places.home);
-  const base = startFolder(server, places);
+  const base = startFolder(server, places, definition.shared ? places.project : places.cwd);
   const cwd = resolvePath(definition.cwd ?? ".", base, places.home);
   const { passed, withheld } = inheritedEnvironment(places.env, definition);
   const own = { ...readEnvFile(definition.envFile, base, places), ...definition.environment };
@@ -148,6 +160,15 @@ function localLaunch(
     withheld: withheld.filter((name) => !(name in own)),
     secrets: [...common.secrets, ...valuesWhere(env, (name, value) => isSecretName(name) && value.length >= 6)],
     guessed: [...common.guessed, ...valuesWhere(own, (name, value) => !isInherited(name) && maybeSecret(value))],
+    ...(definition.shared && {
+      client: SHARED_CLIENT,
+      // Whoever starts it, a gateway behind this entry must know not to attach to itself.
+      env: { ...env, ...lineageVariable(places.env, server.entry) },
+      shared: {
+        variables: decidingVariables(definition, passed, own),
+        configOptions: JSON.parse(JSON.stringify({ ...configOptions, excerpts: undefined, timeoutMs: undefined })),
+      },
+    }),
   };
 }
 

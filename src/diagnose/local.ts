@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, join, relative, resolve } from "node:path";
 import { isInside } from "../base/places.js";
 import { count } from "../base/words.js";
-import type { Channel } from "../connect/channel.js";
+import type { Channel, Diagnostics } from "../connect/channel.js";
 import type { LocalLaunch } from "../connect/launch.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import { Reaper } from "../connect/stdio/reaper.js";
@@ -26,12 +26,35 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
   const steps = new DebugSteps(options.onStep);
   const reaper = new Reaper();
   let channel: Channel | undefined;
+  let diagnostics: Diagnostics | undefined;
   const open = async () => {
-    channel = await openStdio(launch, reaper);
-    return channel;
+    channel = launch.shared ? shared : await openStdio(launch, reaper);
+    return channel as Channel;
   };
+  let shared: Channel | undefined;
+  // A second process of a shared server could fail on the first one's lock or port, and so mislead.
+  if (launch.shared) {
+    await steps.run("Shared", async () => {
+      const { openShared } = await import("../connect/daemon/channel.js");
+      const notices: string[] = [];
+      const attached = await openShared(launch, {
+        ...options,
+        limit: { ms: launch.timeouts.startup },
+        onNotice: (text) => notices.push(text),
+        onDiagnostics: (latest) => {
+          diagnostics = latest;
+        },
+      });
+      shared = attached;
+      const { pid, wasRunning } = attached.process ?? {};
+      const message = wasRunning
+        ? `the daemon's running process, pid ${pid}, which has the PATH and other inherited variables of whoever started it`
+        : `started by the daemon, pid ${pid}`;
+      return notices.length > 0 ? { verdict: "warning", message: [message, ...notices].join("\n") } : message;
+    });
+  }
   await testSession(steps, launch, open, options);
-  const { stderr = "", noise = [], noiseLines = 0 } = channel?.diagnostics() ?? {};
+  const { stderr = "", noise = [], noiseLines = 0 } = channel?.diagnostics() ?? diagnostics ?? {};
   await steps.run("Stdout", () => {
     if (noiseLines === 0) return "only protocol messages";
     const message = `${count(noiseLines, "line")} that MCP does not allow there`;

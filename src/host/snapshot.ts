@@ -113,6 +113,7 @@ export class Snapshot implements ConfigView {
     const launch = prepareLaunch(server, this.places, {
       timeouts: this.config.settings.timeout,
       timeoutMs: this.options.timeoutMs,
+      configOptions: this.options,
     });
     const target: ServerIdentity =
       launch.type === "remote" ? launch : { command: [launch.program, ...launch.args], cwd: launch.cwd };

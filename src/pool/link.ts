@@ -5,9 +5,10 @@ import { seenFile } from "../catalog/seen.js";
 import type { Timeouts } from "../config/schema.js";
 import type { Channel } from "../connect/channel.js";
 import type { Connection } from "../connect/connection.js";
+import type { SharedProcess } from "../connect/daemon/messages.js";
 import { timedOut } from "../connect/failures.js";
 import type { HttpAccess } from "../connect/http/channel.js";
-import type { Launch } from "../connect/launch.js";
+import { isShared, type Launch } from "../connect/launch.js";
 import { negotiate } from "../connect/negotiate.js";
 import type { StartSlots } from "../connect/start-slots.js";
 import { openStdio } from "../connect/stdio/channel.js";
@@ -19,6 +20,8 @@ export interface LinkServices extends CacheServices {
   slots: StartSlots;
   reaper: Reaper;
   tap?: Tap;
+  onStarting(): void;
+  onNotice(text: string): void;
 }
 
 /** What one caller brings to a link that it shares with others. */
@@ -44,6 +47,8 @@ const FIXED_BY_LOGIN = ["needs_auth", "insufficient_scope", "needs_client_regist
 export class ServerLink {
   /** How long the last start took, without any wait for a slot. */
   startMs = 0;
+  /** The daemon's process that it last reached, if the server is shared. */
+  sharedProcess: SharedProcess | undefined;
   private readonly toolCache: ToolCache;
   private readonly backoff = new Backoff();
   private current: { connection: Connection; identity: string | undefined } | undefined;
@@ -63,6 +68,10 @@ export class ServerLink {
 
   get isOpen(): boolean {
     return this.current?.connection.isOpen ?? false;
+  }
+
+  get pid(): number | undefined {
+    return this.current?.connection.channel.pid;
   }
 
   get isClosed(): boolean {
@@ -95,12 +104,14 @@ export class ServerLink {
   /** Runs `work` on an open connection. It runs again only if the server refused it unread, for its session or revision. */
   async use<T>(options: LinkOptions, work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
-      const connection = await this.connect(options);
-      return await work(connection).catch(async (error: unknown) => {
+      const connection = this.readyConnection ?? (await this.connect(options));
+      try {
+        return await work(connection);
+      } catch (error) {
         if (!(error instanceof HostError && (await connection.mustRenegotiate(error)))) throw error;
         this.retire(connection);
-        return work(await this.connect(options));
-      });
+        return await work(await this.connect(options));
+      }
     } catch (thrown) {
       const error = asHostError(thrown);
       throw error.with(this.services.redactor.data({ ...error.toJSON(), server: this.launch.name }));
@@ -120,6 +131,11 @@ export class ServerLink {
     // A refresh that is cut off would lose the rotated token.
     await access?.credentials?.settled();
     await Promise.all([access?.http.close(), this.toolCache.saved]);
+  }
+
+  /** A remote server's connection must first be checked against the current login. */
+  private get readyConnection(): Connection | undefined {
+    return this.launch.type === "local" && this.isOpen && !this.isClosed ? this.current?.connection : undefined;
   }
 
   private async connect(options: LinkOptions): Promise<Connection> {
@@ -153,12 +169,13 @@ export class ServerLink {
     const { launch, services } = this;
     const start = async () => {
       if (this.isClosed) throw cancelled();
+      services.onStarting();
       const began = performance.now();
       const seen = seenFile(launch.name, services.places).recall();
       const connection = await negotiate({
         launch,
         limit,
-        open: (kind) => this.openChannel(kind),
+        open: (kind) => this.openChannel(kind, limit),
         lastEra: seen?.target === launch.target ? seen.era : undefined,
         events: {
           onListChanged: (kind) =>
@@ -167,7 +184,7 @@ export class ServerLink {
         signal: this.closing.signal,
         tap: services.tap,
       });
-      this.startMs = performance.now() - began;
+      this.startMs = this.sharedProcess?.startMs ?? performance.now() - began;
       return connection;
     };
     try {
@@ -197,8 +214,15 @@ export class ServerLink {
     });
   }
 
-  private async openChannel(kind: Channel["kind"]): Promise<Channel> {
+  private async openChannel(kind: Channel["kind"], limit: Start["limit"]): Promise<Channel> {
     const { launch, services } = this;
+    if (isShared(launch)) {
+      const { openShared } = await import("../connect/daemon/channel.js");
+      const { places, onNotice } = services;
+      const channel = await openShared(launch, { places, limit, signal: this.closing.signal, onNotice });
+      this.sharedProcess = channel.process;
+      return channel;
+    }
     if (launch.type === "local") return openStdio(launch, services.reaper);
     const [{ openHttp }, access] = await Promise.all([import("../connect/http/channel.js"), this.httpAccess()]);
     return openHttp(kind, launch, access);

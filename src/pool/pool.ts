@@ -2,7 +2,8 @@ import { EventEmitter } from "node:events";
 import type { Places } from "../base/places.js";
 import type { Traffic } from "../base/traffic.js";
 import type { ListKind } from "../connect/connection.js";
-import { type Launch, launchKey } from "../connect/launch.js";
+import { isShared, type Launch, launchKey } from "../connect/launch.js";
+import { SHARED_CLIENT } from "../connect/sharing.js";
 import { StartSlots } from "../connect/start-slots.js";
 import { Reaper } from "../connect/stdio/reaper.js";
 import { Redactor } from "../output/redact.js";
@@ -19,6 +20,9 @@ export interface PoolOptions {
 export class Pool extends EventEmitter<{
   listChanged: [server: string, kind: ListKind];
   traffic: [link: ServerLink, traffic: Traffic];
+  starting: [link: ServerLink];
+  /** Something about its start that the user should be told. */
+  notice: [link: ServerLink, text: string];
 }> {
   readonly redactor: Redactor;
   private readonly byKey = new Map<string, ServerLink>();
@@ -38,12 +42,15 @@ export class Pool extends EventEmitter<{
 
   link(launch: Launch, places: Places): ServerLink {
     const key = launchKey(launch);
+    const known = this.byKey.get(key);
+    if (known) return known;
     const { redactor, slots, reaper, options } = this;
     const onListChanged = (server: string, kind: ListKind) => void this.emit("listChanged", server, kind);
     const tap = options.isTapped ? (traffic: Traffic) => void this.emit("traffic", link, traffic) : undefined;
-    const link: ServerLink =
-      this.byKey.get(key) ??
-      new ServerLink(launch, { ...options, places, redactor, slots, reaper, onListChanged, tap });
+    const onStarting = () => void this.emit("starting", link);
+    const onNotice = (text: string) => void this.emit("notice", link, text);
+    const services = { ...options, places, redactor, slots, reaper, onListChanged, onStarting, onNotice, tap };
+    const link: ServerLink = new ServerLink(isShared(launch) ? { ...launch, client: SHARED_CLIENT } : launch, services);
     this.byKey.set(key, link);
     return link;
   }

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
+import { writeCorked } from "../../base/corked.js";
 import { HostError } from "../../base/errors.js";
 import { makePrivateFolder } from "../../base/files.js";
 import { LIMITS } from "../../base/limits.js";
@@ -10,7 +11,7 @@ import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
 import type { Channel, CloseOptions, Receiver, SendOptions } from "../channel.js";
 import { CALLING, excerpt, messageTooLong } from "../failures.js";
 import type { LocalLaunch } from "../launch.js";
-import { explainLocal, spawnFailure } from "./explain.js";
+import { explainLocal, spawnFailure, withUnusableOutput } from "./explain.js";
 import { descendantsOf, endGroups } from "./process-tree.js";
 import type { Reaper } from "./reaper.js";
 
@@ -19,7 +20,8 @@ const CLEAN_EXIT_GRACE_MS = 1000;
 const LAST_OUTPUT_MS = 200;
 const NOISE_SAMPLES = 5;
 
-export async function openStdio(launch: LocalLaunch, reaper: Reaper): Promise<Channel> {
+/** `onDiagnostics` is told whenever the channel's diagnostics change. */
+export async function openStdio(launch: LocalLaunch, reaper: Reaper, onDiagnostics?: () => void): Promise<Channel> {
   const { program, args, cwd, env } = launch;
   if (launch.isolated) await makePrivateFolder(cwd);
   try {
@@ -31,7 +33,7 @@ export async function openStdio(launch: LocalLaunch, reaper: Reaper): Promise<Ch
     const start = isWindows ? ((await import("cross-spawn")).default as typeof spawn) : spawn;
     const child = start(program, args, { cwd, env, detached: !isWindows, windowsHide: true });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
-    return new StdioChannel(child, child.pid, launch, reaper);
+    return new StdioChannel(child, child.pid, launch, reaper, onDiagnostics);
   } catch (error) {
     const failure = error instanceof HostError ? error : spawnFailure(error, launch);
     throw failure.with({ command: launch.target, cwd, phase: "starting" });
@@ -54,9 +56,10 @@ class StdioChannel implements Channel {
 
   constructor(
     private readonly child: ChildProcessWithoutNullStreams,
-    private readonly pid: number,
+    readonly pid: number,
     private readonly launch: LocalLaunch,
     private readonly reaper: Reaper,
+    private readonly onDiagnostics: (() => void) | undefined,
   ) {
     reaper.watch(pid);
     const overflow = () => this.end(messageTooLong());
@@ -66,6 +69,7 @@ class StdioChannel implements Channel {
     );
     child.stderr.on("data", (chunk: Buffer) => {
       this.stderr = Buffer.concat([this.stderr, chunk]).subarray(-LIMITS.stderrBytes);
+      onDiagnostics?.();
     });
     // A write to a dead server fails, and its exit says why.
     child.stdin.on("error", () => {});
@@ -83,18 +87,18 @@ class StdioChannel implements Channel {
 
   async send(message: RpcMessage, { owner }: SendOptions = {}): Promise<void> {
     if (this.failure) throw this.failure;
-    if (message.id !== undefined) this.unusable = undefined;
+    if (message.id !== undefined && this.unusable !== undefined) this.noteUnusable(undefined);
     if (typeof owner === "object") this.caller = (this.caller ?? owner) === owner ? owner : "several";
     const line = encode(message);
     this.receiver?.onSent(line, owner);
-    this.child.stdin.write(`${line}\n`);
+    writeCorked(this.child.stdin, `${line}\n`);
   }
 
   diagnostics() {
     const text = this.stderr.toString();
     // The cut may have split a secret, which could then not be masked.
     const stderr = this.stderr.length < LIMITS.stderrBytes ? text : text.replace(/^\S*/, "…");
-    return { stderr, noise: this.noise, noiseLines: this.noiseLines };
+    return { stderr, noise: this.noise, noiseLines: this.noiseLines, hasUnusable: this.unusable !== undefined };
   }
 
   explain(error: HostError): HostError {
@@ -102,11 +106,7 @@ class StdioChannel implements Channel {
     if (error.code !== "timeout" || this.unusable === undefined) return explained;
     // The failure of anything but a call, such as a list, is shown to every caller.
     const isOwn = !this.caller || (this.caller !== "several" && error.details.phase === CALLING);
-    const output = isOwn ? `this output, which could not be used: ${this.unusable}` : "output that could not be used.";
-    return explained.with({
-      message: `${explained.message} Its answer may be in ${output}`,
-      hint: "A server must write each message on one line of its own, with the request's id. Logs belong on stderr.",
-    });
+    return withUnusableOutput(explained, isOwn ? this.unusable : undefined);
   }
 
   close(options: CloseOptions = {}): Promise<void> {
@@ -136,13 +136,19 @@ class StdioChannel implements Channel {
     if (messages) {
       this.receiver?.onReceived(text, messages);
       for (const message of messages) {
-        if ("error" in message && message.id === undefined) this.unusable = sample(text);
+        if ("error" in message && message.id === undefined) this.noteUnusable(sample(text));
         this.receiver?.onMessage(message);
       }
     } else {
       if (text.includes('"jsonrpc"')) this.unusable = sample(text);
       if (this.noiseLines++ < NOISE_SAMPLES) this.noise.push(sample(text));
+      this.onDiagnostics?.();
     }
+  }
+
+  private noteUnusable(line: string | undefined): void {
+    this.unusable = line;
+    this.onDiagnostics?.();
   }
 
   private end(failure: HostError): void {

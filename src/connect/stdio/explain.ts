@@ -30,6 +30,16 @@ export function spawnFailure(cause: unknown, { program }: LocalLaunch): HostErro
   }
 }
 
+/** For a timeout after output that may have been the answer. `line` is left out where it may be another caller's. */
+export function withUnusableOutput(error: HostError, line?: string): HostError {
+  const output =
+    line === undefined ? "output that could not be used." : `this output, which could not be used: ${line}`;
+  return error.with({
+    message: `${error.message} Its answer may be in ${output}`,
+    hint: "A server must write each message on one line of its own, with the request's id. Logs belong on stderr.",
+  });
+}
+
 /** Adds the command, the folder, the end of stderr and the likeliest fix to a local server's failure. */
 export function explainLocal(error: HostError, launch: LocalLaunch, stderr: string): HostError {
   const { phase, exitCode, signal } = error.details;

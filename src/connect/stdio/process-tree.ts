@@ -24,12 +24,18 @@ export async function endGroups(leaders: number[]): Promise<void> {
     await new Promise((resolve) => execFile("taskkill", flags, { windowsHide: true }, resolve));
     return;
   }
-  let alive = leaders.filter((leader) => signalGroup(leader, "SIGTERM"));
-  for (const deadline = Date.now() + TERMINATE_GRACE_MS; alive.length > 0 && Date.now() < deadline; ) {
+  const alive = leaders.filter((leader) => signalGroup(leader, "SIGTERM"));
+  for (const leader of await groupsEnded(alive, TERMINATE_GRACE_MS)) signalGroup(leader, "SIGKILL");
+}
+
+/** Waits for the groups to end, and gives those that have not done so in time. */
+export async function groupsEnded(leaders: number[], limitMs: number): Promise<number[]> {
+  let alive = leaders;
+  for (const deadline = Date.now() + limitMs; alive.length > 0 && Date.now() < deadline; ) {
     await sleep(5);
     alive = alive.filter((leader) => signalGroup(leader, 0));
   }
-  for (const leader of alive) signalGroup(leader, "SIGKILL");
+  return alive;
 }
 
 function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {

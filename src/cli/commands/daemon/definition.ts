@@ -23,7 +23,7 @@ export const daemonCommand: CommandSpec = {
       usage: "run",
       about: "Be the daemon, in the foreground",
       hidden: true,
-      options: [idle],
+      options: [idle, { flags: "--shared", about: "Hold shared servers, and run no commands" }],
       load: async () => (await code()).run,
     },
     { usage: "warm", about: "Start every server", hidden: true, load: async () => (await code()).warm },

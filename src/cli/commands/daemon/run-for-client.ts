@@ -1,5 +1,5 @@
 import { NeedsOwnProcess } from "../../../base/errors.js";
-import type { JsonSocket } from "../../../daemon/json-socket.js";
+import type { JsonSocket } from "../../../connect/daemon/json-socket.js";
 import type { DaemonState } from "../../../daemon/server.js";
 import type { Program } from "../../command.js";
 import type { DaemonServices } from "../../context.js";
@@ -52,6 +52,7 @@ export async function runForClient(
     pool,
     excerpts,
     onHost: (places, options) => sweeper.note(places, options),
+    noticeFor: (link) => sweeper.secondInstanceNotice(link),
     runForUser: (run) => send({ run }),
   };
   try {

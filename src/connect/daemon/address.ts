@@ -1,7 +1,8 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isObject, parseJson } from "../base/json.js";
-import type { Places } from "../base/places.js";
+import { isObject, parseJson } from "../../base/json.js";
+import type { Places } from "../../base/places.js";
+import type { DaemonRole } from "./messages.js";
 
 export const ADDRESS_VERSION = 1;
 
@@ -12,17 +13,22 @@ export interface Address {
   pid: number;
 }
 
-export function addressFile({ data, project }: Places): string {
+export function addressFile({ data, project }: Places, role: DaemonRole = "commands"): string {
   // FNV-1a, since loading node:crypto would cost a fifth of a warm call. The file itself names the project.
   let hash = 0x811c9dc5;
   for (let at = 0; at < project.length; at++) hash = Math.imul(hash ^ project.charCodeAt(at), 0x01000193);
-  return join(data, "daemons", `${(hash >>> 0).toString(16)}.json`);
+  return join(data, "daemons", `${(hash >>> 0).toString(16)}${role === "shared" ? ".shared" : ""}.json`);
+}
+
+/** Lists the process groups of the shared servers. */
+export function groupsFile(socket: string): string {
+  return join(dirname(socket), "groups");
 }
 
 /** Undefined unless the address is this project's and, as far as can be told without connecting, still ours. */
-export function readAddress(places: Places): Address | undefined {
+export function readAddress(places: Places, role?: DaemonRole): Address | undefined {
   try {
-    const file = addressFile(places);
+    const file = addressFile(places, role);
     const stored = existsSync(file) ? parseJson(readFileSync(file, "utf8")) : undefined;
     if (!isObject(stored) || stored.version !== ADDRESS_VERSION) return undefined;
     const { project, socket, pid } = stored;

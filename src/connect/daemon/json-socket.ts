@@ -1,23 +1,18 @@
 import type { Socket } from "node:net";
-import { parseJson } from "../base/json.js";
-import { lineSplitter } from "../base/lines.js";
-
-/** The daemon speaks first, so a client never hands a command to one that is hung or of another build. */
-export interface DaemonInfo {
-  build: string;
-  pid: number;
-  idleSeconds: number;
-  servers: string[];
-}
+import { parseJson } from "../../base/json.js";
+import { lineSplitter } from "../../base/lines.js";
 
 /** One JSON value a line, in both directions. */
 export class JsonSocket<Incoming, Outgoing> {
+  /** Takes each line from now on, as it came. */
+  onLine: ((line: string) => void) | undefined;
   private readonly arrived: Incoming[] = [];
   private wake: (() => void) | undefined;
   private isClosed = false;
 
   constructor(readonly socket: Socket) {
     const receive = (line: string) => {
+      if (this.onLine) return this.onLine(line);
       const message = parseJson(line);
       if (message === undefined) socket.destroy();
       else this.arrived.push(message as Incoming);
