@@ -25,7 +25,7 @@ export function secretChecks(
 ): Check[] {
   const entries = layers
     .filter(({ scope }) => scope === "project")
-    .flatMap(({ file, entries }) => entries.map((entry) => ({ file, ...entry })));
+    .flatMap(({ file, entries, pointers = [] }) => [...entries, ...pointers].map((entry) => ({ file, ...entry })));
   return entries
     .filter(({ name }) => isSelected(name))
     .flatMap(({ file, name: server, fields, lineOf }) =>

@@ -16,6 +16,8 @@ export interface OtherHost {
 
 /** The one host that is read without being asked for. */
 export const CLAUDE_CODE = "claude-code";
+/** Its files are always read, and its format is ours. */
+export const OPENCODE = "opencode";
 const ALIASES = new Map([
   ["claude", CLAUDE_CODE],
   ["code", "vscode"],
@@ -107,7 +109,7 @@ export function hostNamed(name: string, alsoValid: string[] = []): OtherHost {
 export function hostsNamed(from = ""): OtherHost[] {
   const names = from.split(",").map((name) => name.trim().toLowerCase());
   const hosts = names
-    .filter((name) => name && name !== "opencode")
+    .filter((name) => name && name !== OPENCODE)
     .flatMap((name) => (name === "all" ? otherHosts() : hostNamed(name, ["all"])));
   return [...new Map(hosts.map((host) => [host.id, host])).values()];
 }

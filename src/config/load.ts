@@ -3,13 +3,22 @@ import { isAbsolute, resolve } from "node:path";
 import { HostError } from "../base/errors.js";
 import { type Places, shortPath } from "../base/places.js";
 import { asText } from "../base/words.js";
+import { CallingHost } from "./calling-host.js";
 import type { Excerpts } from "./excerpt.js";
 import { CLAUDE_CODE, hostNamed, hostsNamed, type OtherHost } from "./hosts.js";
 import { deepMerge, mergeServers } from "./merge.js";
-import { type Config, emptyLayer, isAdministrators, type Layer, type Problem } from "./model.js";
+import {
+  type Config,
+  type EntryLayer,
+  emptyLayer,
+  isAdministrators,
+  type Layer,
+  type Problem,
+  type ServerEntry,
+} from "./model.js";
 import { readHost, readNamedFile } from "./other-hosts.js";
 import { Readings } from "./readings.js";
-import { servesSameConfig } from "./self-reference.js";
+import { servesSameConfig, withoutPointers } from "./self-reference.js";
 import { discoverSources, managedSources, type Source } from "./sources.js";
 import { readEntry } from "./spelling.js";
 
@@ -25,6 +34,10 @@ export interface ConfigOptions {
   excerpts?: Excerpts;
   /** Entries in our format that stand in place of every file's servers. The files' rules still apply. */
   servers?: Record<string, unknown>;
+  /** The one server on offer. Custom tools are then left out too. */
+  only?: string;
+  /** The agent that started this gateway: a host id or alias. Anyone can name one, so it grants little. */
+  forHost?: string;
 }
 
 /** Reads and merges every layer. It writes nothing, and reports mistakes as problems in place of throwing. */
@@ -40,6 +53,7 @@ export async function loadConfig(
     });
   }
   const from = hostsNamed(options.from);
+  const caller = options.forHost === undefined ? undefined : new CallingHost(options.forHost, places);
   const sources: Source[] = named
     ? [{ path: named, read: () => readNamedFile(named, from, places, readings) }, ...everyManagedSource(places)]
     : await everySource(from, places, options.excerpts, readings);
@@ -47,26 +61,39 @@ export async function loadConfig(
   // Naming a file sheds the administrator's servers, never the administrator's rules.
   if (named) layers = layers.map((layer) => (layer.scope === "managed" ? { ...layer, entries: [] } : layer));
   if (options.servers) layers = [...layers.map((layer) => ({ ...layer, entries: [] })), givenLayer(options.servers)];
+  const files = layers.map((layer) => layer.file);
+  layers = layers.map((layer) => withoutPointers(layer, files, places));
 
   const { servers, problems } = mergeServers(layers);
   if (named) {
     for (const server of servers) server.allowedVariables = [server.fields.allowEnv ?? []].flat().map(asText);
   }
-  const files = layers.map((layer) => layer.file);
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))
     layers.push(...(await ownAudit(places, readings)));
   const selfReferences = servers.filter((entry) => servesSameConfig(entry, files, places));
+  const overlap =
+    options.only === undefined ? await caller?.overlap(servers, files, readings, options.excerpts) : undefined;
+  const watched = [
+    ...sources.map(({ path }) => path),
+    ...layers.map(({ file }) => file),
+    ...((overlap && caller?.paths) ?? []),
+  ];
   return {
     layers,
     sources: sources.map((source) => source.path),
-    watched: [...new Set([...sources.map((source) => source.path), ...layers.map((layer) => layer.file)])].filter(
-      (path) => isAbsolute(path),
-    ),
+    watched: [...new Set(watched)].filter((path) => isAbsolute(path)),
     servers: servers.filter((entry) => !selfReferences.includes(entry)),
-    selfReferences,
+    selfReferences: [...selfReferences, ...lonePointers(layers, servers)],
+    startedByHost: overlap?.names,
     settings: layers.map((layer) => layer.settings).reduce(deepMerge, {}),
-    problems: [...layers.flatMap((layer) => layer.problems), ...problems],
+    problems: [...layers.flatMap((layer) => layer.problems), ...problems, ...(overlap?.problems ?? [])],
   };
+}
+
+/** The pointers whose name no server has, so that a command can say what became of them. */
+function lonePointers(layers: Layer[], servers: ServerEntry[]): ServerEntry[] {
+  const isLone = ({ name }: EntryLayer) => !servers.some((server) => server.name === name);
+  return mergeServers(layers.map((layer) => ({ ...layer, entries: layer.pointers?.filter(isLone) ?? [] }))).servers;
 }
 
 /** The user's audit log, and nothing else of their config. A named file can neither switch it off nor move it. */

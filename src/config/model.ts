@@ -118,6 +118,8 @@ export interface Layer {
   /** The other host whose format the file has. */
   host?: string;
   entries: EntryLayer[];
+  /** Entries that run `mcp serve NAME` on this same config. They take no part in the merge. */
+  pointers?: EntryLayer[];
   rules: RuleSet;
   /** Ask and deny rules of another host: they apply in any order, and only tighten. */
   restrictions: Rule[];
@@ -167,6 +169,8 @@ export interface Config {
   servers: ServerEntry[];
   /** Entries that would start this program's gateway on this same config. */
   selfReferences: ServerEntry[];
+  /** The servers that the host behind `--for` starts by itself. */
+  startedByHost?: string[];
   settings: Settings;
   problems: Problem[];
 }

@@ -1,27 +1,50 @@
+// Entries that run `mcp serve` on the config that is being read, which would serve itself without end.
 import { basename, resolve } from "node:path";
 import type { Places } from "../base/places.js";
+import { asText } from "../base/words.js";
 import { openDocument } from "./document.js";
-import { definitionOf, type ServerEntry } from "./model.js";
+import { definitionOf, type EntryLayer, type Layer, type ServerEntry } from "./model.js";
 
 const RUNNER = /^(node|nodejs|npx|bunx?|pnpm|pnpx|npm|yarn|dlx|exec|env|cmd|\/c)(\.exe|\.cmd)?$/i;
 const OURS = /^(mcp|mcpmoor)(\.js|\.cmd|@.*)?$/i;
+const TAKES_VALUE = ["--config", "--from", "--agent", "--timeout", "--for", "--http", "--host", "--allow-host"];
 
-/** Whether the entry runs `mcp serve` on the config that is being read, which would serve itself without end. */
+type Entry = Pick<EntryLayer, "fields" | "folder">;
+
 export function servesSameConfig(entry: ServerEntry, files: string[], places: Places): boolean {
-  const definition = definitionOf(entry);
-  if (definition?.type !== "local") return false;
-  const { command, cwd = "." } = definition;
+  return definitionOf(entry)?.type === "local" && serveOperands(entry, files, places) !== undefined;
+}
+
+/** The NAME of an entry that runs `mcp serve NAME` on this same config. */
+export function servedName(entry: Entry, files: string[], places: Places): string | undefined {
+  return serveOperands(entry, files, places)?.[0];
+}
+
+/** Such an entry stands for the server that it names, so it must not replace or change that server's definition. */
+export function withoutPointers(layer: Layer, files: string[], places: Places): Layer {
+  const pointers = layer.entries.filter((entry) => servedName(entry, files, places) !== undefined);
+  if (pointers.length === 0) return layer;
+  return { ...layer, pointers, entries: layer.entries.filter((entry) => !pointers.includes(entry)) };
+}
+
+/** What follows `serve`, without the options. Undefined for any other command, and for another config. */
+function serveOperands({ fields, folder = "." }: Entry, files: string[], places: Places): string[] | undefined {
+  if (!Array.isArray(fields.command) || !fields.command.includes("serve")) return undefined;
+  const command = fields.command.map(asText);
+  const cwd = resolve(places.cwd, folder, asText(fields.cwd ?? "."));
   const programAt = command.findIndex(
     (word) => !word.startsWith("-") && !RUNNER.test(word === "/c" ? word : basename(word)),
   );
-  const rest = command.slice(programAt + 1);
-  const program = command[programAt] ?? "";
-  if (!OURS.test(basename(program)) || !rest.includes("serve")) return false;
-  if (program.endsWith(".js") && !isInOurPackage(resolve(places.cwd, cwd, program))) return false;
-  const flagAt = rest.findIndex((word) => word === "--config" || word.startsWith("--config="));
-  if (flagAt < 0) return true;
-  const named = rest[flagAt] === "--config" ? rest[flagAt + 1] : rest[flagAt]?.slice("--config=".length);
-  return files.includes(resolve(places.cwd, cwd, named ?? ""));
+  const [program = "", ...rest] = command.slice(programAt);
+  if (!OURS.test(basename(program))) return undefined;
+  if (program.endsWith(".js") && !isInOurPackage(resolve(cwd, program))) return undefined;
+  const words = rest.flatMap((word) => /^(--config)=(.*)$/s.exec(word)?.slice(1) ?? word);
+  const [verb, ...operands] = words.filter(
+    (word, at) => !word.startsWith("-") && !TAKES_VALUE.includes(words[at - 1] ?? ""),
+  );
+  const flagAt = words.indexOf("--config");
+  const isSame = flagAt < 0 || files.includes(resolve(cwd, words[flagAt + 1] ?? ""));
+  return verb === "serve" && isSame ? operands : undefined;
 }
 
 /** Other programs have an mcp.js too. */

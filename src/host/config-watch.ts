@@ -83,7 +83,13 @@ function digestOf(snapshot: Snapshot): string {
   const digest =
     digests.get(snapshot) ??
     JSON.stringify(
-      [config.layers, approvals, snapshot.locks(), toolFiles.files.map(({ path, code }) => [path, code])],
+      [
+        config.layers,
+        config.startedByHost,
+        approvals,
+        snapshot.locks(),
+        toolFiles.files.map(({ path, code }) => [path, code]),
+      ],
       spelt,
     );
   digests.set(snapshot, digest);

@@ -2,13 +2,15 @@ import { asHostError, HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
 import { type LockedServer, type LockedServers, lockPathBeside, lockPathOf, readLock } from "../catalog/lock-file.js";
+import { CallingHost } from "../config/calling-host.js";
 import { assertUsable, type ConfigOptions, describeProblem, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry, type ServerMatch } from "../config/model.js";
 import { Readings } from "../config/readings.js";
 import { type Launch, prepareLaunch } from "../connect/launch.js";
 import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
 import { blockOf, matchesWithRules, type ServerLists, serverListsOf } from "../permission/admission.js";
-import { agentProblem, Policy } from "../permission/policy.js";
+import { PolicyForHost } from "../permission/left-to-host.js";
+import { agentProblem, Policy, type PolicyOptions } from "../permission/policy.js";
 import type { ServerIdentity } from "../permission/server-match.js";
 import type { ConfigView } from "../routing/config-view.js";
 import { admit, completeApprovals, needsApproval } from "../trust/admit.js";
@@ -21,10 +23,6 @@ export interface SnapshotOptions extends ConfigOptions {
   trust?: boolean;
   agent?: string;
   timeoutMs?: number;
-  /** The one server on offer. Custom tools are then left out too. */
-  only?: string;
-  /** The agent that started this gateway: a host id or alias. Anyone can name one, so it grants little. */
-  forHost?: string;
   /** Takes what tool files log. Without it, they log as any other code does. */
   onToolLog?: (text: string) => void;
   /** Told before a tool file runs in this process. */
@@ -56,7 +54,10 @@ export class Snapshot implements ConfigView {
     readonly readings: Readings,
     previous?: Snapshot,
   ) {
-    this.servers = config.servers.filter(({ name }) => name === (options.only ?? name));
+    const { only, forHost } = options;
+    this.servers = config.servers.filter(
+      ({ name }) => name === (only ?? name) && !config.startedByHost?.includes(name),
+    );
     try {
       this.approvals = new Approvals(places, options.trust || options.configFile !== undefined);
     } catch (error) {
@@ -67,12 +68,16 @@ export class Snapshot implements ConfigView {
     this.projectRules = new ProjectRules(config, this.approvals, places);
     this.hasUnapprovedRules = !this.projectRules.isApproved;
     this.serverLists = serverListsOf(config.layers);
-    this.policy = new Policy(config.layers, {
+    const policyOptions: PolicyOptions = {
       agent: options.agent,
       baselines: this.projectRules.baselines,
       former: this.projectRules.former.map(({ project, rules }) => ({ project, baselines: rules.baselines })),
       matchesOf: (server) => this.matchesOf(server),
-    });
+    };
+    this.policy =
+      only !== undefined && forHost !== undefined
+        ? new PolicyForHost(config.layers, policyOptions, new CallingHost(forHost, places))
+        : new Policy(config.layers, policyOptions);
   }
 
   static async take(places: Places, options: SnapshotOptions): Promise<Snapshot> {
@@ -88,12 +93,14 @@ export class Snapshot implements ConfigView {
   }
 
   entry(name: string): ServerEntry {
-    const { servers, selfReferences, problems } = this.config;
+    const { servers, selfReferences, startedByHost, problems } = this.config;
     const entry = this.servers.find((server) => server.name === name);
     if (entry) return entry;
     if (selfReferences.some((server) => server.name === name)) {
       throw new HostError("config", `"${name}" runs mcp serve on this same config, so it is skipped.`);
     }
+    if (startedByHost?.includes(name))
+      throw new HostError("unknown_name", `"${name}" is left out, because the agent has its own entry for it.`);
     const skipped = problems.find((problem) => problem.severity === "skipped");
     const hint =
       didYouMean(

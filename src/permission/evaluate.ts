@@ -37,6 +37,10 @@ export interface Subject {
 
 const STRICTNESS: Record<Action, number> = { allow: 0, ask: 1, deny: 2 };
 
+export function isStricter(first: Verdict, second: Verdict): boolean {
+  return STRICTNESS[first.action] > STRICTNESS[second.action];
+}
+
 /** On a tie, an administrator's rule, since changing another would not help; or else the first that has a rule. */
 export function stricter(first: Verdict, second: Verdict): Verdict {
   const difference = STRICTNESS[second.action] - STRICTNESS[first.action];

@@ -141,16 +141,24 @@ export function agentProblem(layers: Layer[], named: string | undefined): HostEr
   });
 }
 
-function agentFault(name: string, layers: Layer[]) {
-  const isOn = (agent: string) =>
-    !agentLayers(layers, agent).findLast((layer) => layer.disabled !== undefined)?.disabled;
+/** The built-in agents and those that these layers define, unless they are disabled. */
+export function usableAgents(layers: Layer[]): string[] {
   const defined = layers.flatMap((layer) => layer.agents.map((agent) => agent.name));
-  const known = [...new Set([...BUILT_IN_AGENTS, ...defined])].filter(isOn);
+  return [...new Set([...BUILT_IN_AGENTS, ...defined])].filter((name) => isEnabled(name, layers));
+}
+
+function isEnabled(agent: string, layers: Layer[]): boolean {
+  return !agentLayers(layers, agent).findLast((layer) => layer.disabled !== undefined)?.disabled;
+}
+
+function agentFault(name: string, layers: Layer[]) {
+  const known = usableAgents(layers);
+  const isOn = isEnabled(name, layers);
   if (known.includes(name)) return undefined;
   const guess = didYouMean(name, known);
   return {
-    message: isOn(name) ? `There is no agent "${name}".` : `The agent "${name}" is disabled.`,
+    message: isOn ? `There is no agent "${name}".` : `The agent "${name}" is disabled.`,
     hint: guess ?? `The agents are: ${known.join(", ")}.`,
-    mayBeUnread: !guess && isOn(name) && layers.some((layer) => layer.hasUnreadAgents),
+    mayBeUnread: !guess && isOn && layers.some((layer) => layer.hasUnreadAgents),
   };
 }

@@ -16,6 +16,10 @@ export function entryLocations(name: string, config: Config, { places }: Context
   assertUsable(config, places);
   const mentions = all.filter(({ entry }) => entry.name === name);
   if (mentions.length > 0) return mentions;
+  const pointers = config.layers.flatMap((layer) =>
+    (layer.pointers ?? []).flatMap((entry) => (entry.name === name ? { layer, entry } : [])),
+  );
+  if (pointers.length > 0) return pointers;
   const skipped = config.problems.find(({ severity }) => severity === "skipped");
   const hint =
     didYouMean(
