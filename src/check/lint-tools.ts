@@ -1,23 +1,13 @@
 import { isObject, mapStrings } from "../base/json.js";
 import { follow } from "../catalog/variants.js";
+import type { Origin } from "../config/model.js";
 import { hasHiddenCharacters } from "../output/visible.js";
-import type { ListedServer } from "../routing/catalog.js";
+import { type HostTool, isVisible, type ListedServer } from "../routing/catalog.js";
+import { refusalsOf } from "./model-apis.js";
 import type { Check } from "./result.js";
+import { subschemas } from "./subschemas.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
-const HOLDS_SCHEMAS = [
-  "items",
-  "prefixItems",
-  "additionalProperties",
-  "anyOf",
-  "oneOf",
-  "allOf",
-  "not",
-  "if",
-  "then",
-  "else",
-];
-const HOLDS_NAMED_SCHEMAS = ["properties", "patternProperties", "$defs", "definitions"];
 
 export function toolWarnings({ entry, list }: ListedServer): Check[] {
   const warn = (name: string, message: string): Check => ({
@@ -32,13 +22,28 @@ export function toolWarnings({ entry, list }: ListedServer): Check[] {
   if (hides(list.instructions))
     warnings.push(warn("invisible characters", "Its instructions hold characters that a person cannot see."));
   for (const tool of list.tools) {
-    const fault =
-      schemaFault(tool.inputSchema, tool.inputSchema) ?? schemaFault(tool.outputSchema ?? {}, tool.outputSchema);
+    const fault = schemaFault(tool.inputSchema) ?? schemaFault(tool.outputSchema ?? {});
     if (fault) warnings.push(warn("schema", `The tool "${tool.name}" has an invalid schema: ${fault}.`));
     if (hides(tool))
       warnings.push(warn("invisible characters", `The tool "${tool.name}" holds characters that a person cannot see.`));
   }
   return warnings;
+}
+
+/** A hidden tool reaches no model, so denying one ends its warnings. */
+export function modelApiWarnings(tools: HostTool[], at?: Origin): Check[] {
+  return tools.filter(isVisible).flatMap((tool) =>
+    refusalsOf(tool).map(
+      ({ name, fault, refusedBy }): Check => ({
+        server: tool.server,
+        name,
+        outcome: "warn",
+        message: `The tool "${tool.name}" has ${fault}. A request that offers it is refused by ${refusedBy}.`,
+        hint: `To hide the tool, add "${tool.id}": "deny" under "permission".`,
+        at,
+      }),
+    ),
+  );
 }
 
 /** Joiners are at home in emoji and some scripts, but between ASCII letters, or in a run, they only hide things. */
@@ -51,8 +56,15 @@ function hides(value: unknown): boolean {
   return isHiding;
 }
 
-/** The mistakes for which model providers refuse a tool. */
-function schemaFault(schema: unknown, root: unknown): string | undefined {
+function schemaFault(root: unknown): string | undefined {
+  for (const { schema } of subschemas(root)) {
+    const fault = ownFault(schema, root);
+    if (fault) return fault;
+  }
+  return undefined;
+}
+
+function ownFault(schema: unknown, root: unknown): string | undefined {
   if (typeof schema === "boolean") return undefined;
   if (!isObject(schema)) return `${JSON.stringify(schema)} stands where a schema belongs`;
   const { type = [], $ref, required = [], enum: choices = [] } = schema;
@@ -61,12 +73,5 @@ function schemaFault(schema: unknown, root: unknown): string | undefined {
   if (typeof $ref === "string" && !/^#\w/.test($ref) && follow($ref, root) === undefined)
     return `$ref "${$ref}" leads nowhere`;
   if (!Array.isArray(required) || !Array.isArray(choices)) return '"required" and "enum" must be lists';
-  const named = HOLDS_NAMED_SCHEMAS.map((keyword) => schema[keyword]).flatMap((map) =>
-    isObject(map) ? Object.values(map) : [],
-  );
-  for (const inner of [...named, ...HOLDS_SCHEMAS.flatMap((keyword) => schema[keyword] ?? [])]) {
-    const fault = schemaFault(inner, root);
-    if (fault) return fault;
-  }
   return undefined;
 }

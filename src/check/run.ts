@@ -9,7 +9,7 @@ import type { HostTool } from "../routing/catalog.js";
 import type { ServerState } from "../routing/status.js";
 import { removedServerChecks } from "./drift.js";
 import { entryWarnings, secretChecks } from "./lint-config.js";
-import { toolWarnings } from "./lint-tools.js";
+import { modelApiWarnings, toolWarnings } from "./lint-tools.js";
 import type { Check } from "./result.js";
 import { checkServer } from "./server.js";
 
@@ -59,7 +59,12 @@ export async function runChecks(
       ...checks,
       ...entryWarnings(state.entry),
       ...(state.status === "connected" ? toolWarnings(state) : []),
+      ...modelApiWarnings(
+        tools.filter(({ server, custom }) => !custom && server === state.entry.name),
+        state.entry.origin,
+      ),
     ]),
+    ...modelApiWarnings(tools.filter(({ custom }) => custom)),
     ...secretChecks(
       config,
       (server) => names.length === 0 || names.includes(server),
