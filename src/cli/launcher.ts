@@ -5,7 +5,7 @@ import type { Io } from "./io.js";
 import type * as Program from "./main.js";
 import { processIo } from "./process-io.js";
 
-const OFTEN_RUN = ["list", "tools", "call"];
+const OFTEN_RUN = ["list", "tools", "call", "serve"];
 
 /** Hands the command to this project's daemon if there is one. Only otherwise does the program itself load. */
 export async function launch(argv: string[], folder: string, require: (name: string) => unknown): Promise<void> {

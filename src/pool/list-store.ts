@@ -70,9 +70,11 @@ export class ListStore {
       if (!stats?.isFile() || stats.size > 2 * MOST_BYTES || Date.now() - stats.mtimeMs > KEEP_MS) return undefined;
       const [first = "", body = ""] = readFileSync(this.pathOf(key), "utf8").split("\n", 2);
       const header = parseJson(first);
-      if (!isObject(header) || header.version !== VERSION || header.signature !== this.sign(key + body))
-        return undefined;
-      return { lists: parseExact(body) as AllLists, listedAt: stats.mtimeMs };
+      if (!isObject(header) || header.version !== VERSION || typeof header.isExact !== "boolean") return undefined;
+      if (header.signature !== this.sign(`${key}${header.isExact}${body}`)) return undefined;
+      // Looking for numbers that need care takes twice as long as parsing.
+      const lists = (header.isExact ? parseExact(body) : JSON.parse(body)) as AllLists;
+      return { lists, listedAt: stats.mtimeMs };
     } catch {
       return undefined;
     }
@@ -87,7 +89,8 @@ export class ListStore {
       this.enqueue(() => rm(this.pathOf(key), { force: true }));
       return;
     }
-    const header = JSON.stringify({ version: VERSION, signature: this.sign(key + body) });
+    const isExact = body !== JSON.stringify(lists);
+    const header = JSON.stringify({ version: VERSION, isExact, signature: this.sign(`${key}${isExact}${body}`) });
     this.enqueue(async () => {
       const known = this.read(key);
       if (known && Math.abs(Date.now() - known.listedAt) < REWRITE_MS && stringifyExact(known.lists) === body) return;
