@@ -7,8 +7,6 @@ import { notices } from "./notices.js";
 
 /** Small, and needed by nearly every command. Any other package gets a file of its own, read on first use. */
 const INLINED = /^(commander|chalk|zod\/mini|jsonc-parser|fastest-levenshtein)$/;
-/** These share classes, so they must share a file. */
-const SERVER_SDK = /^@modelcontextprotocol\/(server|node)\b/;
 
 // The command is CommonJS: Node's ES module loader costs 10 ms to start, and a millisecond for each file.
 // Within a bundle, a module still runs only when it is first imported.
@@ -45,7 +43,7 @@ const packagesApart = {
     bundler.onResolve({ filter: /^[@a-z][^:]*$/ }, ({ path, importer, kind }) => {
       const isOurImport = kind !== "entry-point" && !importer.slice(root.length).includes("node_modules");
       if (!isOurImport || INLINED.test(path) || bundleOptions.external.includes(path)) return undefined;
-      const file = `./packages/${SERVER_SDK.test(path) ? "server-sdk" : path.replace("@", "").replaceAll("/", "-")}.cjs`;
+      const file = `./packages/${path.replace("@", "").replaceAll("/", "-")}.cjs`;
       packages.set(file, [...(packages.get(file) ?? []), reexport(path, readFileSync(importer, "utf8"))]);
       return { path: file, external: true };
     });
@@ -67,10 +65,7 @@ function buildPackage([file, imports]) {
   // As in Node, the default import of a CommonJS file is the whole of its exports.
   const footer = { js: byBinding.has("default") ? "module.exports = module.exports.default;" : "" };
   const stdin = { contents: lines.join("\n"), resolveDir: root };
-  // For Node, the server SDK brings 200 kB of ajv even when it is given another validator. The gateway needs neither
-  // that nor the SDK's own stdio streams, which are all that its build for browsers lacks.
-  const conditions = SERVER_SDK.test(imports[0].name) ? ["browser", "module"] : undefined;
-  return buildCacheable({ footer, stdin, conditions, outfile: `dist/${file}` });
+  return buildCacheable({ footer, stdin, outfile: `dist/${file}` });
 }
 
 rmSync(`${root}dist`, { recursive: true, force: true });

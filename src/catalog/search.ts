@@ -1,4 +1,5 @@
 import MiniSearch from "minisearch";
+import { isForModel } from "./apps.js";
 import type { CatalogTool } from "./ids.js";
 import { SearchWords } from "./search-words.js";
 import { shapeOf } from "./shape.js";
@@ -19,8 +20,11 @@ export class ToolSearch<T extends CatalogTool> {
     searchOptions: { boost: BOOST, tokenize: (term) => [term] },
   });
 
+  private readonly offered: T[];
+
   constructor(readonly tools: T[]) {
-    this.index.addAll(tools.map((tool, id) => ({ id, ...fieldsOf(tool) })));
+    this.offered = tools.filter(({ definition }) => isForModel(definition));
+    this.index.addAll(this.offered.map((tool, id) => ({ id, ...fieldsOf(tool) })));
   }
 
   /** The best first. A tool's own id or name comes before everything else. */
@@ -30,8 +34,8 @@ export class ToolSearch<T extends CatalogTool> {
     for (const term of new Set(this.words.terms(text))) {
       for (const [id, score] of this.scoresOf(term)) scores.set(id, (scores.get(id) ?? 0) + score);
     }
-    const ranked = [...scores].sort((a, b) => b[1] - a[1]).flatMap(([id]) => this.tools[id] ?? []);
-    const named = this.tools.filter(({ id, name }) => id === text || name === text);
+    const ranked = [...scores].sort((a, b) => b[1] - a[1]).flatMap(([id]) => this.offered[id] ?? []);
+    const named = this.offered.filter(({ id, name }) => id === text || name === text);
     return [...new Set([...named, ...ranked])].slice(0, most);
   }
 

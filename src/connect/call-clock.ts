@@ -30,6 +30,11 @@ export class CallClock {
     }
   }
 
+  /** For a task, which its caller follows and can cancel. */
+  liftCap(): void {
+    clearTimeout(this.capTimer);
+  }
+
   stop(): void {
     clearTimeout(this.idleTimer);
     clearTimeout(this.capTimer);

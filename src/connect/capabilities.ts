@@ -1,25 +1,47 @@
-import type { JsonObject } from "../base/json.js";
+import { isObject, type JsonObject } from "../base/json.js";
 import { packageVersion } from "../base/version.js";
-import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, TASKS_EXTENSION } from "../protocol/revisions.js";
+import {
+  APPS_EXTENSION,
+  META,
+  MODERN_PROTOCOL,
+  NEWEST_LEGACY_PROTOCOL,
+  TASKS_EXTENSION,
+} from "../protocol/revisions.js";
 import type { Launch } from "./launch.js";
-import type { Relay } from "./questions.js";
+import { canElicit } from "./questions.js";
+import type { Relay } from "./relay.js";
+
+const OWN: JsonObject = { elicitation: { form: {}, url: {} } };
+
+/** For a server that many clients use. It may offer Apps, whose own tools are kept from clients that have none. */
+export const ANY_CLIENT: JsonObject = {
+  ...OWN,
+  extensions: { [APPS_EXTENSION]: { mimeTypes: ["text/html;profile=mcp-app"] } },
+};
 
 export function clientInfo() {
   return { name: "mcpmoor", version: packageVersion() };
 }
 
 /**
- * Only what the revision defines, since some servers refuse a member that they do not know. It is the same for every
- * front, since a server may shape its tool list by it.
+ * What a server is told that its client can do: what the gateway's client can, or else what we can. It has only what
+ * the revision defines, since some servers refuse a member that they do not know.
  */
 export function clientCapabilities(launch: Launch, revision: string, relay?: Relay): JsonObject {
-  const elicitation = revision >= NEWEST_LEGACY_PROTOCOL ? { form: {}, url: {} } : {};
-  const relayed = relay && { elicitation: relay.capabilities.elicitation, sampling: relay.capabilities.sampling };
-  return {
-    ...leastCapabilities(launch),
-    ...(relayed ?? (revision >= "2025-06-18" && { elicitation })),
-    ...(revision >= MODERN_PROTOCOL && { extensions: { [TASKS_EXTENSION]: {} } }),
-  };
+  const { elicitation, sampling, roots, experimental, extensions } = relay?.capabilities ?? launch.client ?? OWN;
+  const isModern = revision >= MODERN_PROTOCOL;
+  const offered: JsonObject = leastCapabilities(launch);
+  if (launch.relaysRoots && launch.soleClient && roots) offered.roots = roots;
+  if (revision >= NEWEST_LEGACY_PROTOCOL) offered.elicitation = elicitation;
+  else if (revision >= "2025-06-18" && canElicit({ elicitation })) offered.elicitation = {};
+  offered.sampling = sampling;
+  offered.experimental = experimental;
+  const { [TASKS_EXTENSION]: tasks = relay?.refusesTasks ? undefined : {}, ...others } = isObject(extensions)
+    ? extensions
+    : {};
+  if (isModern && tasks) others[TASKS_EXTENSION] = tasks;
+  if (Object.keys(others).length > 0) offered.extensions = others;
+  return offered;
 }
 
 /** What every revision has. */

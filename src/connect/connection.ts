@@ -6,7 +6,7 @@ import { within } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import { idKey, type RpcCall } from "../protocol/codec.js";
 import { toolResultOf, withoutMeta } from "../protocol/results.js";
-import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import { LOG_LEVELS, META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { Calls } from "./calls.js";
 import type { Channel } from "./channel.js";
 import { asHalfDone, CALLING, timedOut, translateFailure } from "./failures.js";
@@ -14,7 +14,8 @@ import type { ServerDescription } from "./handshake.js";
 import { argumentHeaders } from "./http/headers.js";
 import type { Launch } from "./launch.js";
 import { Operation, type RequestControls } from "./operation.js";
-import { ELICIT, rootsOf, UNANSWERED } from "./questions.js";
+import { answerQuestion, ELICIT, LIST_ROOTS, rootsOf, SAMPLE, UNANSWERED } from "./questions.js";
+import type { Question } from "./relay.js";
 import type { RpcClient } from "./rpc-client.js";
 
 export type ListKind = "tools" | "resources" | "prompts";
@@ -28,8 +29,8 @@ export interface Subscription {
   close(): void;
 }
 
-const LIST_KINDS: ListKind[] = ["tools", "resources", "prompts"];
-const LOG_LEVELS: LoggingLevel[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+export const LIST_KINDS: ListKind[] = ["tools", "resources", "prompts"];
+const LOG_LEVEL_WAIT_MS = 2000;
 /** The statuses with which a server turns down a session, or a revision, that it does not have. */
 const NOT_UNDERSTOOD = [400, 404, 405];
 
@@ -40,6 +41,8 @@ export class Connection {
   private readonly calls = new Calls();
   private readonly acknowledgements = new Map<string, () => void>();
   private lastProgressToken = 0;
+  /** The level that an older server was last set to. */
+  private logLevel: LoggingLevel | undefined;
   private isOutdated = false;
   private closing: Promise<void> | undefined;
   private onIdle: (() => void) | undefined;
@@ -53,11 +56,16 @@ export class Connection {
     private readonly listeners: ConnectionEvents,
   ) {
     rpc.handlers = {
-      onRequest: (method, params, cause) => this.onRequest(method, params, cause),
+      onRequest: (question, cause, signal) => this.onRequest(question, cause, signal),
       onNotification: (method, params, cause) => this.onNotification(method, params, cause),
       ownerOf: (call) => this.ownerOf(call),
       onClose: () => this.events.emit("closed"),
     };
+    const stopFollowing = launch.soleClient?.onChange((what) => {
+      if (what === "logLevel") void this.setLogLevel({});
+      else if (launch.relaysRoots && !this.isModern) rpc.notify("notifications/roots/list_changed").catch(() => {});
+    });
+    if (stopFollowing) this.events.once("closed", stopFollowing);
   }
 
   get channel(): Channel {
@@ -117,7 +125,7 @@ export class Connection {
   callTool(tool: Tool, args: JsonObject, controls: RequestControls): Promise<CallToolResult> {
     const params = { name: tool.name, arguments: args };
     const call = async (operation: Operation) => {
-      if (this.needsTask(tool)) return (await import("./tasks.js")).callAsTask(operation, params);
+      if (this.needsTask(tool, controls)) return (await import("./tasks.js")).callAsTask(operation, params);
       const headers = this.isModern && this.channel.kind === "http" ? argumentHeaders(tool.inputSchema, args) : {};
       const result = await operation.inRounds("tools/call", params, { headers });
       const isTask = isObject(result) && result.resultType === "task";
@@ -159,9 +167,24 @@ export class Connection {
     return this.closing;
   }
 
-  /** A tool that can do without a task is called plainly, which saves the polling. */
-  private needsTask({ execution }: Tool): boolean {
-    return !this.isModern && execution?.taskSupport === "required" && this.server.capabilities.tasks !== undefined;
+  /** A tool that can do without a task is called plainly, which saves the polling, unless the caller asks for one. */
+  private needsTask({ execution }: Tool, { task }: RequestControls): boolean {
+    const isWanted =
+      execution?.taskSupport === "required" || (execution?.taskSupport === "optional" && task !== undefined);
+    return isWanted && !this.isModern && this.server.capabilities.tasks !== undefined;
+  }
+
+  /** An older server has one level for all callers, so it only gets more talkative unless there is just one. */
+  private setLogLevel({ logLevel }: RequestControls): Promise<unknown> | undefined {
+    const current = this.logLevel;
+    const own = this.launch.soleClient?.logLevel();
+    const level = own ?? logLevel ?? (current && "debug");
+    if (!level || level === current || this.isModern || !this.server.capabilities.logging) return undefined;
+    if (!own && current && LOG_LEVELS.indexOf(level) > LOG_LEVELS.indexOf(current)) return undefined;
+    this.logLevel = level;
+    const signal = AbortSignal.timeout(LOG_LEVEL_WAIT_MS);
+    // The gateway filters by level too, so a refusal costs nothing.
+    return this.rpc.request("logging/setLevel", { level }, { signal }).catch(() => {});
   }
 
   private async run<T>(phase: string, controls: RequestControls, work: (operation: Operation) => Promise<T>) {
@@ -171,6 +194,8 @@ export class Connection {
     this.operations.add(operation);
     if (token !== undefined) this.calls.add(operation);
     try {
+      const setting = controls.onLog && this.setLogLevel(controls);
+      if (setting) await setting;
       signal.throwIfAborted();
       const result = await work(operation);
       if (operation.stopping) throw operation.stopping;
@@ -186,20 +211,30 @@ export class Connection {
     }
   }
 
-  private onRequest(method: string, params: JsonObject, cause: Operation | undefined) {
-    if (method === "roots/list" && this.launch.roots) return Promise.resolve(rootsOf(this.launch));
-    return method === ELICIT ? this.elicit(params, cause) : undefined;
+  private onRequest(question: Question, cause: Operation | undefined, signal: AbortSignal) {
+    const { launch } = this;
+    const { method, params = {} } = question;
+    const asked = this.askedOf(params, cause);
+    if (method === LIST_ROOTS && launch.roots) {
+      if (!launch.relaysRoots) return Promise.resolve(rootsOf(launch));
+      if (launch.soleClient && launch.client?.roots) return launch.soleClient.roots();
+      return asked?.answerRequest(question, signal) ?? Promise.resolve(rootsOf(launch));
+    }
+    const maySample = (asked?.controls.relay ?? launch.soleClient?.relay())?.capabilities.sampling;
+    return method === ELICIT || (method === SAMPLE && maySample) ? this.ask(question, cause, signal) : undefined;
   }
 
-  private async elicit(params: JsonObject, cause: Operation | undefined): Promise<JsonObject> {
+  private async ask({ method, params = {} }: Question, cause: Operation | undefined, signal: AbortSignal) {
     const related = relatedTask(params);
-    const question = { method: ELICIT, params: withoutMeta(params, META.relatedTask) };
+    const question = { method, params: withoutMeta(params, META.relatedTask) };
+    const relay = this.launch.soleClient?.relay();
+    const answer =
+      this.askedOf(params, cause)?.answerRequest(question, signal) ??
+      (relay ? answerQuestion(question, { signal }, { relay }, this.launch) : Promise.resolve<JsonObject>(UNANSWERED));
     // A question that names no call may be holding up any of them.
-    const answering = (related || cause ? [] : this.calls.all).reduce(
-      (answer, operation) => operation.waitFor(answer),
-      this.askedOf(params, cause)?.answerRequest(question) ?? Promise.resolve<JsonObject>(UNANSWERED),
-    );
-    return { ...(await answering), ...(related && { _meta: { [META.relatedTask]: related } }) };
+    const waiting = related || cause ? [] : this.calls.all;
+    const answered = await waiting.reduce((answering, operation) => operation.waitFor(answering), answer);
+    return { ...answered, ...(related && { _meta: { [META.relatedTask]: related } }) };
   }
 
   private onNotification(method: string, params: JsonObject, cause: Operation | undefined): void {
@@ -209,24 +244,28 @@ export class Connection {
     else if (method === "notifications/message") {
       const level = LOG_LEVELS.find((known) => known === params.level) ?? "info";
       const logger = typeof params.logger === "string" ? params.logger : undefined;
-      this.askedOf(params, cause)?.controls.onLog?.({ level, logger, data: params.data ?? null });
+      const message = { ...withoutMeta(params, META.relatedTask), level, logger, data: params.data ?? null };
+      const asked = this.askedOf(params, cause);
+      if (asked) asked.controls.onLog?.(message);
+      else this.launch.soleClient?.notify(this.launch.name, method, message);
     } else if (method === "notifications/resources/updated" && typeof params.uri === "string")
       this.events.emit("resourceUpdated", params.uri);
     else if (method === "notifications/subscriptions/acknowledged" && isObject(params._meta))
       this.acknowledgements.get(idKey(params._meta[META.subscriptionId]))?.();
-    else if (method === "notifications/cancelled" && this.isModern) this.rpc.abandon(params.requestId);
+    else if (method === "notifications/cancelled") this.rpc[this.isModern ? "abandon" : "withdraw"](params.requestId);
+    else this.launch.soleClient?.notify(this.launch.name, method, params);
   }
 
   private onProgress({ progressToken, progress, total, message }: JsonObject): void {
     const operation = this.calls.byProgressToken(progressToken);
     if (!operation) return;
-    operation.hasProgress = true;
     operation.clock?.progress();
-    operation.controls.onProgress?.({
+    const report = {
       progress: asNumber(progress) ?? 0,
       ...(asNumber(total) !== undefined && { total: asNumber(total) }),
       ...(typeof message === "string" && { message }),
-    });
+    };
+    operation.report(report, true);
   }
 
   private ownerOf({ method, params = {} }: RpcCall): object | undefined {

@@ -14,6 +14,7 @@ import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { inheritedEnvironment, isInherited } from "./environment.js";
 import { lineageVariable } from "./lineage.js";
+import type { SoleClient } from "./relay.js";
 import { besideConfig, maybeSecret, resolveDefinition } from "./resolve.js";
 import { decidingVariables, SHARED_CLIENT, type Sharing } from "./sharing.js";
 
@@ -29,6 +30,7 @@ interface CommonLaunch {
   relaysRoots: boolean;
   /** The capabilities of a gateway's client, which the server is told of in place of our own. */
   client?: JsonObject;
+  soleClient?: SoleClient;
   secrets: string[];
   /** Values that nothing marks as secret, though they could be. */
   guessed: string[];

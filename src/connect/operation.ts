@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { LoggingMessageNotificationParams, Progress } from "@modelcontextprotocol/client";
+import type { LoggingLevel, LoggingMessageNotificationParams, Progress } from "@modelcontextprotocol/client";
 import { cancelled, HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
@@ -11,13 +10,32 @@ import { CallClock } from "./call-clock.js";
 import { clientCapabilities, envelope } from "./capabilities.js";
 import { RpcError } from "./failures.js";
 import type { Launch } from "./launch.js";
-import { answerQuestion, type Question, type Respondent, UNANSWERED } from "./questions.js";
+import { RisingProgress } from "./progress.js";
+import { answerQuestion, ELICIT, type Respondent, UNANSWERED } from "./questions.js";
+import type { Question, QuestionSource } from "./relay.js";
 import type { RpcClient, RpcOptions } from "./rpc-client.js";
+
+/** A task that a server has made of a call. */
+export interface TaskHandle {
+  /** As the server last described it. */
+  readonly state: JsonObject;
+  readonly hasEnded: boolean;
+  /** The `_meta` of the answer that told of it. */
+  readonly resultMeta: unknown;
+  /** Resolves once the server has been asked again. */
+  refresh(): Promise<void>;
+}
 
 export interface RequestControls extends Respondent {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
   onLog?: (message: LoggingMessageNotificationParams) => void;
+  /** The least severe level that `onLog` wants, if the caller has set one. */
+  logLevel?: LoggingLevel;
+  /** Told of a task, and of each later poll. The call still ends with the result, and has no limit on its length. */
+  onTask?: (task: TaskHandle) => void;
+  /** The `task` of a 2025-11-25 call: the caller would like a task. */
+  task?: JsonObject;
   /** The same object for every request whose questions one person answers. */
   caller?: object;
   /** The caller's own `_meta`. */
@@ -45,7 +63,7 @@ export class Operation {
   /** The server has answered a first round, so starting over could do the work twice. */
   hasBegun = false;
   /** The server has sent progress of its own. */
-  hasProgress = false;
+  private hasProgress = false;
   private readonly controller = new AbortController();
   /** Its reason is a HostError. */
   readonly signal: AbortSignal = this.controller.signal;
@@ -56,6 +74,7 @@ export class Operation {
   private readonly withdrawals = new Set<() => void>();
   /** Why it is being stopped. */
   stopping: HostError | undefined;
+  private readonly progress = new RisingProgress();
   private lastWait: NodeJS.Timeout | undefined;
   private readonly cancel = () => this.stop(cancelled());
 
@@ -75,12 +94,12 @@ export class Operation {
 
   /** One request and its answer. */
   async send(method: string, params: JsonObject, options: RpcOptions<Operation> = {}): Promise<unknown> {
-    const { relay, onLog, meta, caller: owner } = this.controls;
+    const { relay, onLog, logLevel = "debug", meta, caller: owner } = this.controls;
     const _meta = {
       ...meta,
       ...(isObject(params._meta) && params._meta),
       ...(this.isModern && envelope(clientCapabilities(this.launch, MODERN_PROTOCOL, relay))),
-      ...(this.isModern && onLog && { [META.logLevel]: "debug" }),
+      ...(this.isModern && onLog && { [META.logLevel]: logLevel }),
     };
     const sent = Object.keys(_meta).length > 0 ? { ...params, _meta } : params;
     const { signal = this.signal } = options;
@@ -106,6 +125,7 @@ export class Operation {
       const result = await this.send(method, { ...params, ...answers }, options);
       if (!this.isModern || !isObject(result) || result.resultType !== "input_required") return result;
       this.hasBegun = true;
+      this.progress.restart();
       const { inputRequests, requestState } = result;
       const responses = await this.answerAll(inputRequests);
       if (!responses && requestState === undefined)
@@ -124,33 +144,48 @@ export class Operation {
   /** The answers to a 2026-07-28 server's `inputRequests`, by their keys. Undefined when there are no questions. */
   async answerAll(questions: unknown): Promise<Record<string, JsonObject> | undefined> {
     const asking = Object.entries(isObject(questions) ? questions : {}).map(
-      async ([key, question]) => [key, await this.answer(Object(question) as Question, key)] as const,
+      async ([key, question]) => [key, await this.answer(Object(question) as Question, { key })] as const,
     );
     return asking.length > 0 ? Object.fromEntries(await unlessAborted(Promise.all(asking), this.signal)) : undefined;
   }
 
-  answer(question: Question, key?: string): Promise<JsonObject> {
-    return this.waitFor(answerQuestion(question, key, this.controls, this.launch));
+  answer(question: Question, source: QuestionSource): Promise<JsonObject> {
+    return this.waitFor(answerQuestion(question, source, this.controls, this.launch));
+  }
+
+  /** `isOwn` is false for progress that stands in for the server's, which ends once the server has sent some. */
+  report(progress: Progress, isOwn: boolean): void {
+    if (this.hasProgress && !isOwn) return;
+    if (isOwn && !this.hasProgress) this.progress.restart();
+    this.hasProgress ||= isOwn;
+    this.controls.onProgress?.(this.progress.next(progress));
   }
 
   /** A question that an older server put as a request of its own. It is waiting for the answer. */
-  answerRequest(question: Question): Promise<JsonObject> {
+  answerRequest(question: Question, signal: AbortSignal): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
-      const withdraw = () => resolve(UNANSWERED);
+      const withdraw = () => (question.method === ELICIT ? resolve(UNANSWERED) : reject(cancelled()));
       if (this.stopping || this.withdrawals.size >= MOST_OPEN_QUESTIONS) return withdraw();
       this.withdrawals.add(withdraw);
       // A caller that fails to answer has not refused, unless the question itself was at fault.
       const onError = (error: unknown) =>
-        error instanceof HostError && error.code === "protocol" ? reject(error) : withdraw();
-      this.answer(question)
+        question.method !== ELICIT || (error instanceof HostError && error.code === "protocol")
+          ? reject(error)
+          : withdraw();
+      this.waitFor(unlessAborted(answerQuestion(question, { signal }, this.controls, this.launch), signal))
         .then(resolve, onError)
         .finally(() => this.withdrawals.delete(withdraw));
     });
   }
 
-  /** A wait that the server asked for is not silence. */
-  pause(ms: number): Promise<void> {
-    return this.waitFor(sleep(ms, undefined, { signal: this.signal }));
+  /** A wait that the server asked for is not silence. It ends early if `woken` resolves. */
+  async pause(ms: number, woken?: Promise<void>): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const waiting = new Promise<void>((resolve) => {
+      timer = setTimeout(resolve, ms);
+      void woken?.then(resolve);
+    });
+    await this.waitFor(unlessAborted(waiting, this.signal)).finally(() => clearTimeout(timer));
   }
 
   /** Stops the idle limit while something other than the server is awaited. */

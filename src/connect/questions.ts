@@ -5,21 +5,9 @@ import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { asText } from "../base/words.js";
 import type { Launch } from "./launch.js";
+import type { Question, QuestionSource, Relay } from "./relay.js";
 
 export type Elicit = (request: ElicitRequestParams) => Promise<JsonObject>;
-
-/** What a server asks of its client in the middle of a request. */
-export interface Question {
-  method: string;
-  params?: JsonObject;
-}
-
-/** A client behind the gateway, which answers a server's questions itself. */
-export interface Relay {
-  capabilities: JsonObject;
-  /** `key` is the server's own name for the question, if it gave one. */
-  ask(question: Question, key?: string): Promise<JsonObject>;
-}
 
 export interface Respondent {
   /** Without it or `relay`, the server's questions are cancelled. */
@@ -28,6 +16,8 @@ export interface Respondent {
 }
 
 export const ELICIT = "elicitation/create";
+export const SAMPLE = "sampling/createMessage";
+export const LIST_ROOTS = "roots/list";
 /** For a question that nobody saw. To decline would tell the server that the user had refused. */
 export const UNANSWERED = { action: "cancel" } as const;
 
@@ -43,24 +33,24 @@ export function rootsOf({ roots = [] }: Launch) {
 
 export async function answerQuestion(
   question: Question,
-  key: string | undefined,
+  source: QuestionSource,
   { elicit, relay }: Respondent,
   launch: Launch,
 ): Promise<JsonObject> {
   const { method, params = {} } = question;
+  const passOn = (to: Relay) => to.ask(question, { ...source, server: launch.name });
   if (method === ELICIT) {
     const hasSubject = params.mode === "url" ? typeof params.url === "string" : isObject(params.requestedSchema);
     if (typeof params.message !== "string" || !hasSubject)
       throw new HostError("protocol", "The server asked a question that lacks its message, form or URL.");
-    if (relay && canElicit(relay.capabilities, params.mode))
-      return withDefaults(await relay.ask(question, key), params);
+    if (relay && canElicit(relay.capabilities, params.mode)) return withDefaults(await passOn(relay), params);
     return elicit ? withDefaults(await elicit(params as ElicitRequestParams), params) : UNANSWERED;
   }
-  if (method === "roots/list" && launch.roots)
-    return launch.relaysRoots && relay?.capabilities.roots ? relay.ask(question, key) : rootsOf(launch);
-  if (method === "sampling/createMessage" && relay?.capabilities.sampling) return relay.ask(question, key);
+  if (method === LIST_ROOTS && launch.roots)
+    return launch.relaysRoots && relay?.capabilities.roots ? passOn(relay) : rootsOf(launch);
+  if (method === SAMPLE && relay?.capabilities.sampling) return passOn(relay);
   throw new HostError("tool_error", `The server asked for ${asText(method)}, which it was not offered.`, {
-    hint: method === "roots/list" ? 'To offer it the project folder, add "roots": true to its entry.' : undefined,
+    hint: method === LIST_ROOTS ? 'To offer it the project folder, add "roots": true to its entry.' : undefined,
   });
 }
 

@@ -6,6 +6,7 @@ import { idKey, isTooDeep, type RpcCall, type RpcId, type RpcMessage, type RpcRe
 import { META, RPC_CODES } from "../protocol/revisions.js";
 import type { Channel, SendOptions } from "./channel.js";
 import { RpcError } from "./failures.js";
+import type { Question } from "./relay.js";
 
 export interface RpcOptions<Context> extends SendOptions {
   /** Handed back with each message that the server sends in this request's reply. */
@@ -16,7 +17,8 @@ export interface RpcOptions<Context> extends SendOptions {
 }
 
 export interface RpcHandlers<Context> {
-  onRequest(method: string, params: JsonObject, context: Context | undefined): Promise<JsonObject> | undefined;
+  /** `signal` aborts when the server withdraws its request. */
+  onRequest(call: Question, context: Context | undefined, signal: AbortSignal): Promise<JsonObject> | undefined;
   onNotification(method: string, params: JsonObject, context: Context | undefined): void;
   /** The caller that a message about no request of ours is for, if that can be told. */
   ownerOf(call: RpcCall): object | undefined;
@@ -34,6 +36,8 @@ const LAST_WORDS_MS = 1000;
 export class RpcClient<Context = unknown> {
   handlers: RpcHandlers<Context> | undefined;
   private readonly pending = new Map<string, Pending<Context>>();
+  /** The server's own requests that have no answer yet. */
+  private readonly incoming = new Map<string, AbortController>();
   private readonly unfinished = new Set<Promise<unknown>>();
   private lastId = 0;
   isClosed = false;
@@ -83,6 +87,11 @@ export class RpcClient<Context = unknown> {
   /** Under 2026-07-28, a server ends a subscription on stdio by cancelling the request that opened it. */
   abandon(id: unknown): void {
     this.pending.get(idKey(id))?.reject(new HostError("outcome_unknown", "The server cancelled the request."));
+  }
+
+  /** An older server no longer wants the answer to a request of its own. */
+  withdraw(id: unknown): void {
+    this.incoming.get(idKey(id))?.abort();
   }
 
   /** Nobody waits for this work, and it may fail, but `finished` gives it a moment. */
@@ -144,9 +153,12 @@ export class RpcClient<Context = unknown> {
   ): Promise<void> {
     const owner = this.ownerOf({ jsonrpc: "2.0", method, params }, cause);
     const refusal = (code: number, message: string) => ({ error: { code, message } });
+    const withdrawal = new AbortController();
+    this.incoming.set(idKey(id), withdrawal);
     const outcome = async () => {
       if (isTooDeep(params)) return refusal(RPC_CODES.invalidRequest, "The request is nested too deeply.");
-      const result = method === "ping" ? {} : await this.handlers?.onRequest(method, params, context);
+      const result =
+        method === "ping" ? {} : await this.handlers?.onRequest({ method, params }, context, withdrawal.signal);
       return result ? { result } : refusal(RPC_CODES.methodNotFound, "Method not found");
     };
     const body = await outcome().catch((error: unknown) =>
@@ -155,13 +167,15 @@ export class RpcClient<Context = unknown> {
         messageOf(error),
       ),
     );
-    await this.channel.send({ jsonrpc: "2.0", id, ...body }, { owner }).catch(() => {});
+    this.incoming.delete(idKey(id));
+    if (!withdrawal.signal.aborted) await this.channel.send({ jsonrpc: "2.0", id, ...body }, { owner }).catch(() => {});
   }
 
   private end(): void {
     if (this.isClosed) return;
     this.isClosed = true;
     this.handlers?.onClose();
+    for (const withdrawal of this.incoming.values()) withdrawal.abort();
     for (const { reject } of this.pending.values()) reject(this.closedError());
   }
 

@@ -9,7 +9,7 @@ import { errorObjectOf } from "../protocol/codec.js";
 import { withoutMeta } from "../protocol/results.js";
 import { META } from "../protocol/revisions.js";
 import { ASK_AGAIN, CALLING, RpcError, translateFailure } from "./failures.js";
-import type { Operation } from "./operation.js";
+import type { Operation, TaskHandle } from "./operation.js";
 
 const POLL_MS = { shortest: 20, usual: 500, longest: 60_000 };
 const CANCEL_WAIT_MS = 5000;
@@ -17,7 +17,7 @@ const ENDED = ["completed", "failed", "cancelled"];
 
 /** The extension of 2026-07-28: a poll brings the questions, and in the end the result. */
 export function awaitTask(operation: Operation, created: JsonObject): Promise<unknown> {
-  const task = new Task(operation, created);
+  const task = new Task(operation, created, created);
   const answered = new Set<string>();
   return task.cancelledOnFailure(async () => {
     for (; ; await task.poll()) {
@@ -39,17 +39,21 @@ export function awaitTask(operation: Operation, created: JsonObject): Promise<un
 export async function callAsTask(operation: Operation, params: JsonObject): Promise<unknown> {
   // Only its id can stop a task, so a call that is cancelled this early still waits for it.
   const creating = new AbortController();
-  const creation = operation.inRounds("tools/call", { ...params, task: {} }, { signal: creating.signal });
+  const creation = operation.inRounds(
+    "tools/call",
+    { ...params, task: operation.controls.task ?? {} },
+    { signal: creating.signal },
+  );
   const created = await unlessAborted(creation, operation.signal).catch((error: unknown) => {
     const late = within(CANCEL_WAIT_MS, creation, () => creating.abort());
     operation.rpc.finishFirst(
-      late.then((sent) => (isObject(sent) ? new Task(operation, sent.task).cancel() : undefined)),
+      late.then((sent) => (isObject(sent) ? new Task(operation, sent.task, sent).cancel() : undefined)),
     );
     throw error;
   });
   if (!isObject(created) || !isObject(created.task)) return created;
 
-  const task = new Task(operation, created.task);
+  const task = new Task(operation, created.task, created);
   const result = await task.cancelledOnFailure(async () => {
     while (task.state.status === "working") await task.poll();
     if (task.state.status === "cancelled") throw task.failure();
@@ -70,15 +74,21 @@ export async function callAsTask(operation: Operation, params: JsonObject): Prom
   return isObject(result) ? withoutMeta(result, META.relatedTask) : result;
 }
 
-class Task {
+class Task implements TaskHandle {
   readonly id: string;
+  readonly resultMeta: unknown;
   state: JsonObject;
   private polls = 0;
+  private wake: (() => void) | undefined;
+  private onPolled: (() => void) | undefined;
+  private nextPoll: Promise<void> | undefined;
 
   constructor(
     private readonly operation: Operation,
     created: unknown,
+    result: JsonObject,
   ) {
+    this.resultMeta = withoutMeta(result, META.relatedTask, META.serverInfo)._meta;
     if (!isObject(created) || typeof created.taskId !== "string")
       throw new HostError("outcome_unknown", "The server made a task of the call, and did not give its id.");
     this.id = created.taskId;
@@ -90,19 +100,36 @@ class Task {
     return ENDED.includes(asText(this.state.status));
   }
 
+  refresh(): Promise<void> {
+    // With no pause to cut short, a poll is under way, or the task is waiting for an answer.
+    if (!this.wake) return this.nextPoll ?? Promise.resolve();
+    this.wake();
+    this.nextPoll ??= new Promise((resolve) => {
+      this.onPolled = resolve;
+    });
+    return this.nextPoll;
+  }
+
   /** A poll changes nothing, so one that is lost is repeated until the idle limit passes. */
   async poll(isOver = () => false): Promise<void> {
     const { operation, state } = this;
     const wanted = asNumber(state.pollIntervalMs ?? state.pollInterval) ?? POLL_MS.usual;
     const interval = Math.min(Math.max(wanted, POLL_MS.shortest), POLL_MS.longest);
     this.report();
-    if (!this.hasEnded) await operation.pause(interval);
+    const woken = new Promise<void>((resolve) => {
+      this.wake = resolve;
+    });
+    if (!this.hasEnded) await operation.pause(interval, woken);
+    this.wake = undefined;
     while (!isOver()) {
       try {
         const answer = await operation.send("tasks/get", { taskId: this.id });
         if (!isObject(answer) || typeof answer.status !== "string")
           throw new HostError("protocol", "Its answer to tasks/get has no status.");
-        this.state = { pollInterval: wanted, ...answer };
+        this.state = { pollInterval: state.pollInterval, pollIntervalMs: state.pollIntervalMs, ...answer };
+        this.onPolled?.();
+        this.nextPoll = undefined;
+        operation.controls.onTask?.(this);
         return operation.clock?.progress();
       } catch (error) {
         if (operation.signal.aborted || !this.isPassing(error)) throw error;
@@ -113,6 +140,9 @@ class Task {
 
   /** A task that nobody waits for any more is stopped. */
   async cancelledOnFailure<T>(work: () => Promise<T>): Promise<T> {
+    const { controls, clock } = this.operation;
+    if (controls.onTask) clock?.liftCap();
+    controls.onTask?.(this);
     try {
       return await work();
     } catch (error) {
@@ -139,7 +169,7 @@ class Task {
   private report(): void {
     const { statusMessage, status } = this.state;
     const message = typeof statusMessage === "string" ? statusMessage : asText(status);
-    if (!this.operation.hasProgress) this.operation.controls.onProgress?.({ progress: this.polls++, message });
+    if (!this.operation.controls.onTask) this.operation.report({ progress: this.polls++, message }, false);
   }
 
   private isPassing(error: unknown): boolean {

@@ -1,38 +1,16 @@
 // Strict clients throw away a whole answer for one part that they cannot read. Such a part is put in a form that they can.
 
-import { isSpecType } from "@modelcontextprotocol/server";
-import { mapExactNumbers } from "../base/exact-json.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { asText } from "../base/words.js";
 import { textBlock, withoutMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL } from "../protocol/revisions.js";
-
-type Guard = (value: unknown) => boolean;
+import { BLOB_CONTENTS, BLOCKS, PROMPT_RESULT, TEXT_CONTENTS, validPart } from "./shapes.js";
 
 /** The first revision that has each type of block, for those that were not there from the start. */
 const SINCE = new Map<unknown, string>([
   ["audio", "2025-03-26"],
   ["resource_link", "2025-06-18"],
 ]);
-
-/** What the protocol defines for blocks, contents, listed items and a prompt's result. Any other member is valid. */
-const DEFINED = new Set([
-  ...["type", "text", "data", "blob", "resource", "mimeType", "size", "uri", "uriTemplate", "messages"],
-  ...["name", "title", "description", "icons", "arguments", "inputSchema", "outputSchema", "execution"],
-  ...["annotations", "_meta"],
-]);
-
-/** The object without the members that make `isValid` refuse it. Undefined if it is refused for one of `needed`. */
-export function validPart(object: JsonObject, isValid: Guard, needed: string[]): JsonObject | undefined {
-  const accepts = (candidate: JsonObject) => isValid(mapExactNumbers(candidate));
-  if (accepts(object)) return object;
-  const core = Object.fromEntries(Object.entries(object).filter(([name]) => needed.includes(name)));
-  if (!accepts(core)) return undefined;
-  const kept = Object.entries(object).filter(
-    ([name, value]) => !DEFINED.has(name) || accepts({ ...core, [name]: value }),
-  );
-  return Object.fromEntries(kept);
-}
 
 export function toolResultFor(revision: string, result: JsonObject & { content: unknown[] }): JsonObject {
   const content = result.content.map((block) => blockFor(revision, block));
@@ -50,18 +28,22 @@ export function promptResultFor(revision: string, result: JsonObject & { message
     role: message.role === "assistant" ? "assistant" : "user",
     content: blockFor(revision, message.content),
   }));
-  return ownResult(validPart({ ...result, messages }, isSpecType.GetPromptResult, ["messages"]) ?? { messages });
+  return ownResult({ ...validPart(result, PROMPT_RESULT), messages });
 }
 
-export function readResultFor(result: JsonObject & { contents: unknown[] }): JsonObject {
-  const isContents: Guard = (part) => isSpecType.TextResourceContents(part) || isSpecType.BlobResourceContents(part);
+export function readResultFor(result: JsonObject & { contents: unknown[] }): JsonObject & { contents: JsonObject[] } {
   const contents = result.contents
     .filter(isObject)
     .map(
       (part) =>
-        validPart(part, isContents, ["uri", "text", "blob"]) ?? { uri: asText(part.uri), text: textBlock(part).text },
+        validPart(part, TEXT_CONTENTS) ??
+        validPart(part, BLOB_CONTENTS) ?? { uri: asText(part.uri), text: textBlock(part).text },
     );
-  return ownResult({ ...result, contents });
+  return { ...ownResult(result), contents };
+}
+
+export function completionFor(result: JsonObject): JsonObject {
+  return { ...ownResult(result), completion: { values: [], ...(isObject(result.completion) && result.completion) } };
 }
 
 /** A server's result without what describes its own exchange with us. */
@@ -70,17 +52,19 @@ export function ownResult(result: JsonObject): JsonObject {
 }
 
 function blockFor(revision: string, given: unknown): JsonObject {
-  const block = isObject(given) ? given : textBlock(given);
-  const { type, data, mimeType, uri } = block as JsonObject;
+  const block: JsonObject = isObject(given) ? given : textBlock(given);
+  const { type, data, mimeType, uri, annotations, _meta } = block;
   const named = type === "resource_link" ? { name: uri, ...block } : block;
-  const needed = ["type", "text", "data", "resource", ...(type === "resource_link" ? ["uri", "name"] : ["mimeType"])];
-  const known = revision >= (SINCE.get(type) ?? "") ? validPart(named, isSpecType.ContentBlock, needed) : undefined;
+  const known = revision >= (SINCE.get(type) ?? "") && validBlock(named);
   if (known) return known;
-  const { annotations, _meta } = block as JsonObject;
   // Buffer replaces a lone surrogate, which cannot be put in a URI.
   const label = encodeURIComponent(Buffer.from(asText(type)).toString());
-  const resource = { uri: typeof uri === "string" ? uri : `attachment:${label}`, mimeType };
-  const embedded = { type: "resource", resource: { ...resource, blob: data }, annotations, _meta };
-  const asFile = typeof mimeType === "string" && validPart(embedded, isSpecType.ContentBlock, ["type", "resource"]);
-  return asFile || (validPart({ ...textBlock(block), annotations }, isSpecType.ContentBlock, ["type", "text"]) ?? {});
+  const resource = { uri: typeof uri === "string" ? uri : `attachment:${label}`, mimeType, blob: data };
+  const asFile = typeof mimeType === "string" && validBlock({ type: "resource", resource, annotations, _meta });
+  return asFile || (validBlock({ ...textBlock(block), annotations }) ?? {});
+}
+
+function validBlock(block: JsonObject): JsonObject | undefined {
+  const shape = BLOCKS.get(block.type);
+  return shape && validPart(block, shape);
 }

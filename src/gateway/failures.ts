@@ -1,7 +1,9 @@
-import { type CallToolResult, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import type { CallToolResult } from "@modelcontextprotocol/client";
 import { asHostError, HostError, messageWithServer } from "../base/errors.js";
-import { isObject } from "../base/json.js";
+import { RpcError, StatusError } from "../connect/failures.js";
 import type { Redactor } from "../output/redact.js";
+import type { RpcErrorObject } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 
 const CALLERS_MISTAKES = ["unknown_name", "invalid_arguments"];
 
@@ -16,23 +18,31 @@ export function stopped(): HostError {
   });
 }
 
-/** A server's own error keeps its number and data. */
-export function asProtocolError(thrown: unknown, redactor: Redactor, data?: object): ProtocolError {
-  if (thrown instanceof ProtocolError) return thrown;
+/** The JSON-RPC error behind a failure, if its server sent one. */
+export function serversOwnError(thrown: unknown): RpcErrorObject | undefined {
+  if (!(thrown instanceof HostError) || thrown.details.rpcCode === undefined) return undefined;
+  const { cause } = thrown;
+  return cause instanceof RpcError ? cause : cause instanceof StatusError ? cause.rpcError : undefined;
+}
+
+/** A server's own error keeps its number and data. With `isVerbatim`, it keeps its words too. */
+export function errorFor(thrown: unknown, redactor: Redactor, isVerbatim: boolean): RpcErrorObject {
+  if (thrown instanceof RpcError) return { code: thrown.code, message: thrown.message, data: thrown.data };
   const error = asHostError(thrown);
-  const own = CALLERS_MISTAKES.includes(error.code) ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError;
-  const message = redactor.text(describeFailure(error));
-  return new ProtocolError(error.details.rpcCode ?? own, message, redactor.data(dataOf(error)) ?? data);
+  const own = serversOwnError(error);
+  const usual = CALLERS_MISTAKES.includes(error.code) ? RPC_CODES.invalidParams : RPC_CODES.internalError;
+  return {
+    code: error.details.rpcCode ?? usual,
+    message: own && isVerbatim ? redactor.knownOnly(own.message) : redactor.text(describeFailure(error)),
+    data: redactor.data(own?.data),
+  };
 }
 
 /** A model sees a tool error, and can act on it. Only what the client's own code handles is thrown. */
 export function asToolError(thrown: unknown, redactor: Redactor, isModern: boolean): CallToolResult {
   const error = asHostError(thrown);
-  const { MissingRequiredClientCapability, UrlElicitationRequired } = ProtocolErrorCode;
-  if (error.details.rpcCode === (isModern ? MissingRequiredClientCapability : UrlElicitationRequired)) throw error;
+  const { missingCapability, headerMismatch, urlElicitationRequired } = RPC_CODES;
+  const isOurMismatch = error.details.rpcCode === headerMismatch && !serversOwnError(error);
+  if (isOurMismatch || error.details.rpcCode === (isModern ? missingCapability : urlElicitationRequired)) throw error;
   return { content: [{ type: "text", text: redactor.text(describeFailure(error)) }], isError: true };
-}
-
-function dataOf({ details, cause }: HostError): unknown {
-  return details.rpcCode !== undefined && details.httpStatus === undefined && isObject(cause) ? cause.data : undefined;
 }

@@ -1,49 +1,99 @@
 import { EventEmitter } from "node:events";
-import type { Server } from "@modelcontextprotocol/server";
+import { type JsonObject, stableJson } from "../base/json.js";
+import { clientInfo } from "../connect/capabilities.js";
 import type { ListKind } from "../connect/connection.js";
+import { isShared, type Launch } from "../connect/launch.js";
+import type { SoleClient } from "../connect/relay.js";
 import type { Host } from "../host/host.js";
+import type { RpcErrorObject } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 import { LiveCatalog } from "../routing/live-catalog.js";
-import { instructionsOf } from "./instructions.js";
+import { Apps } from "./apps.js";
+import type { ClientRequest } from "./client-request.js";
+import { errorFor, serversOwnError } from "./failures.js";
 import { Rounds } from "./rounds.js";
-import { ClientSession, type Peer } from "./session.js";
+import { Tasks } from "./tasks.js";
 import { GatewayTools } from "./tools.js";
 
 const FIRST_LIST_WAIT_MS = 10_000;
-/** Instructions are sent once, in the handshake, which clients wait less long for than for a list. */
-const INSTRUCTIONS_WAIT_MS = 5000;
 /** Changes that come together are announced once. */
 const ANNOUNCE_MS = 25;
+/** What a server may act on, of all that a client says it can do. */
+const PASSED_ON = ["elicitation", "sampling", "roots", "experimental", "extensions"];
+
+export interface GatewayOptions {
+  isSearch: boolean;
+  /** The one server that it stands for, under that server's own names. */
+  only: string | undefined;
+  /** Shared with the host's `adjustLaunch`, which is made first. */
+  audience: Audience;
+}
+
+/** What servers are told of the gateway's clients as they start. */
+export class Audience {
+  capabilities: JsonObject | undefined;
+  soleClient: SoleClient | undefined;
+
+  /** A shared server has other clients too. */
+  adjustLaunch(launch: Launch): Launch {
+    return isShared(launch) ? launch : { ...launch, client: this.capabilities, soleClient: this.soleClient };
+  }
+}
 
 /** One host, shown to any number of clients as one MCP server. */
-export class Gateway extends EventEmitter<{ changed: [kind: ListKind] }> {
+export class Gateway extends EventEmitter<{ changed: [kind: ListKind]; closing: [] }> {
   readonly live: LiveCatalog;
   readonly tools: GatewayTools;
-  readonly rounds = new Rounds();
+  readonly apps: Apps;
+  readonly tasks = new Tasks((thrown, request) => this.errorOf(thrown, request));
+  readonly rounds = new Rounds(this.tasks);
+  readonly only: string | undefined;
+  readonly isSearch: boolean;
+  /** Its name and version, or those of the one server, once that is known. */
+  info: JsonObject = clientInfo();
   isClosed = false;
+  private readonly audience: Audience;
   private readonly announcing = new Set<ListKind>();
-  private readonly isSearch: boolean;
 
   constructor(
     readonly host: Host,
-    { isSearch }: { isSearch: boolean },
+    { isSearch, only, audience }: GatewayOptions,
   ) {
     super();
     this.setMaxListeners(0);
     this.isSearch = isSearch;
+    this.only = only;
+    this.audience = audience;
     this.live = new LiveCatalog(host, FIRST_LIST_WAIT_MS);
-    this.tools = new GatewayTools(host, this.live, isSearch);
+    this.apps = new Apps(this.live);
+    this.tools = new GatewayTools(host, this.live, this.apps, { isSearch, only });
     this.live.on("changed", (kind) => this.announce(kind));
   }
 
-  async createServer(peer: Peer): Promise<Server> {
-    if (peer.isGreeting) await this.live.started(INSTRUCTIONS_WAIT_MS);
-    const instructions = peer.isGreeting ? instructionsOf(this.host, this.live, this.isSearch) : undefined;
-    return new ClientSession(this, peer, instructions).server;
+  /** Lists or starts the servers, for clients with these capabilities. Only an `initialize` can change them later. */
+  begin(given: JsonObject, soleClient?: SoleClient): void {
+    const { audience, host, live } = this;
+    const before = audience.capabilities;
+    if (before && !soleClient) return;
+    audience.capabilities = Object.fromEntries(Object.entries(given).filter(([name]) => PASSED_ON.includes(name)));
+    const isSame = stableJson(before) === stableJson(audience.capabilities) && audience.soleClient !== undefined;
+    audience.soleClient = soleClient;
+    if (!before) void live.started();
+    else if (!isSame) host.reloadNow().catch(() => {});
+  }
+
+  errorOf(thrown: unknown, { isModern, params }: ClientRequest): RpcErrorObject {
+    const isVerbatim = this.only !== undefined;
+    const error = errorFor(thrown, this.host.pool.redactor, isVerbatim);
+    if (typeof params.uri === "string" && !(isVerbatim && serversOwnError(thrown))) error.data ??= { uri: params.uri };
+    return isModern && error.code === RPC_CODES.resourceNotFound ? { ...error, code: RPC_CODES.invalidParams } : error;
   }
 
   close(): Promise<void> {
     this.isClosed = true;
+    this.emit("closing");
     this.rounds.close();
+    this.tasks.close();
     this.live.close();
     return this.host.close();
   }

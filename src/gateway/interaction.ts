@@ -1,58 +1,85 @@
-import { randomUUID } from "node:crypto";
-import type { ServerContext, StandardSchemaV1 } from "@modelcontextprotocol/server";
 import { stringifyExact } from "../base/exact-json.js";
-import { isObject, type JsonObject, mapStrings } from "../base/json.js";
+import { isObject, type JsonObject, mapStrings, stableJson } from "../base/json.js";
 import { count, shorten } from "../base/words.js";
 import { canElicit, ELICIT } from "../connect/questions.js";
-import { visibleText } from "../output/visible.js";
-import type { Consent, Interaction, PermissionQuestion } from "../request/request.js";
-import type { Exchange } from "./rounds.js";
+import type { Question } from "../connect/relay.js";
+import { visibleLine, visibleText } from "../output/visible.js";
+import { LOG_LEVELS, META, TASKS_EXTENSION } from "../protocol/revisions.js";
+import type { Consent, FromCaller, Interaction, PermissionQuestion } from "../request/request.js";
+import { type ClientRequest, hasExtension } from "./client-request.js";
+import type { Exchange } from "./exchange.js";
 
 const LONGEST_SHOWN_VALUE = 2000;
-/** The SDK's own timer is put out of reach, since a person may take any time. */
-const NEVER_MS = 2 ** 31 - 1;
-const AS_SENT: StandardSchemaV1<JsonObject> = {
-  "~standard": { version: 1, vendor: "mcpmoor", validate: (value) => ({ value: value as JsonObject }) },
-};
 
-export interface ClientView {
-  capabilities: JsonObject;
-  wantsLogs: boolean;
+/** Who asks, and how to reach them. `server` is the one that the gateway stands for, if there is just one. */
+export function fromClient(exchange: Exchange, server: string | undefined): FromCaller {
+  const { first, signal } = exchange;
+  return {
+    caller: callerOf(first),
+    interaction: interactionOver(exchange, server),
+    signal,
+    meta: ownMeta(first),
+    server,
+  };
+}
+
+export function callerOf({ peer, meta }: ClientRequest): FromCaller["caller"] {
+  // Over HTTP, a 2026-07-28 client has no session, and only its name ties its requests together.
+  return { kind: "model", id: peer, client: peer.name ?? stableJson(meta[META.clientInfo] ?? null) };
+}
+
+/** Among many servers, a question would seem to come from the gateway itself. */
+export function naming(server: string | undefined, question: Question): Question {
+  const { method, params } = question;
+  if (server === undefined || method !== ELICIT) return question;
+  return { method, params: { ...params, message: `[${visibleLine(server)}] ${params?.message}` } };
+}
+
+export function isLoudEnough(level: unknown, least: unknown): boolean {
+  const rank = (name: unknown) => (LOG_LEVELS as readonly unknown[]).indexOf(name);
+  return rank(level) >= rank(least);
+}
+
+/** The protocol's own keys describe one hop, and are made anew for the next. */
+export function ownMeta({ meta }: ClientRequest): JsonObject | undefined {
+  const keys = Object.keys(meta).filter(
+    (key) => key !== "progressToken" && !key.startsWith("io.modelcontextprotocol/"),
+  );
+  return keys.length > 0 ? Object.fromEntries(keys.map((key) => [key, meta[key]])) : undefined;
 }
 
 /** Passes progress, logs and questions between a client and the host. */
-export function interactionOver(exchange: Exchange, { capabilities, wantsLogs }: ClientView): Interaction {
-  const ignore = () => {};
+function interactionOver(exchange: Exchange, only: string | undefined): Interaction {
+  const { capabilities, isModern, meta, params, peer } = exchange.first;
+  const logLevel = isModern ? LOG_LEVELS.find((level) => level === meta[META.logLevel]) : peer.logLevel;
+  const task = !isModern && isObject(params.task) ? params.task : undefined;
+  const takesTasks = isModern ? hasExtension(capabilities, TASKS_EXTENSION) : task !== undefined;
+  const notify = (method: string, params: JsonObject) => {
+    if (exchange.request) exchange.request.reply.send({ jsonrpc: "2.0", method, params });
+    else if (!isModern) peer.notify(method, params);
+  };
   return {
-    relay: { capabilities, ask: (question, key) => exchange.ask(question, key) },
-    ask: canElicit(capabilities) ? (question) => askConsent(exchange, question) : undefined,
-    onProgress({ progress, total, message }) {
-      const request = exchange.context?.mcpReq;
-      const progressToken = request?._meta?.progressToken;
-      if (progressToken === undefined) return;
-      const params = { progressToken, progress, total, message };
-      request?.notify({ method: "notifications/progress", params }).catch(ignore);
+    relay: {
+      capabilities,
+      refusesTasks: isModern && only !== undefined,
+      ask: (question, source) => exchange.ask(only === undefined ? naming(source.server, question) : question, source),
     },
-    onLog: wantsLogs
-      ? ({ level, data, logger }) => void exchange.context?.mcpReq.log(level, data, logger).catch(ignore)
-      : undefined,
+    ask: canElicit(capabilities) ? (question) => askConsent(exchange, question) : undefined,
+    onProgress(progress) {
+      // Under 2025-11-25, a call's token lasts as long as its task.
+      const progressToken = (isModern ? exchange.request?.meta : meta)?.progressToken;
+      if (progressToken !== undefined) notify("notifications/progress", { progressToken, ...progress });
+    },
+    logLevel,
+    onLog:
+      isModern && !logLevel
+        ? undefined
+        : (message) =>
+            isLoudEnough(message.level, isModern ? logLevel : peer.logLevel) &&
+            notify("notifications/message", message),
+    task,
+    onTask: takesTasks ? (handle) => exchange.noteTask(handle) : undefined,
   };
-}
-
-/** A client that began with `initialize` takes questions as requests of their own. */
-export async function directExchange<T>(context: ServerContext, work: (exchange: Exchange) => Promise<T>): Promise<T> {
-  // A question that is still open when the work ends is withdrawn.
-  let asking: AbortController | undefined;
-  const ask: Exchange["ask"] = ({ method, params }) => {
-    asking ??= new AbortController();
-    const sent = params?.mode === "url" ? { elicitationId: randomUUID(), ...params } : params;
-    return context.mcpReq.send({ method, params: sent }, AS_SENT, { signal: asking.signal, timeout: NEVER_MS });
-  };
-  try {
-    return await work({ context, signal: context.mcpReq.signal, ask });
-  } finally {
-    asking?.abort("The request has ended.");
-  }
 }
 
 async function askConsent(exchange: Exchange, { id, arguments: args, reason }: PermissionQuestion): Promise<Consent> {

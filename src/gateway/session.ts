@@ -1,228 +1,182 @@
 import { randomUUID } from "node:crypto";
-import type { EventEmitter } from "node:events";
-import {
-  type CompleteResult,
-  type GetPromptResult,
-  isSpecType,
-  type Prompt,
-  ProtocolError,
-  type ReadResourceResult,
-  type Resource,
-  type ResourceTemplateType,
-  Server,
-  type ServerContext,
-} from "@modelcontextprotocol/server";
-import { HostError } from "../base/errors.js";
-import { isObject, type JsonObject, stableJson } from "../base/json.js";
-import { clientInfo } from "../connect/capabilities.js";
+import { setMaxListeners } from "node:events";
+import type { LoggingLevel } from "@modelcontextprotocol/client";
+import { cancelled } from "../base/errors.js";
+import { isObject, type JsonObject } from "../base/json.js";
 import type { ListKind } from "../connect/connection.js";
-import type { Host } from "../host/host.js";
+import { RpcError } from "../connect/failures.js";
+import type { Question } from "../connect/relay.js";
+import type { RpcCall, RpcId, RpcMessage, RpcResponse } from "../protocol/codec.js";
 import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
-import type { FromCaller } from "../request/request.js";
-import type { OfferingList } from "../routing/offerings.js";
-import { ownResult, promptResultFor, readResultFor, toolResultFor, validPart } from "./content.js";
-import { asProtocolError, asToolError, stopped } from "./failures.js";
-import { directExchange, interactionOver } from "./interaction.js";
-import { explainBadParams } from "./params.js";
-import type { Exchange, Rounds } from "./rounds.js";
-import type { GatewayTools } from "./tools.js";
+import type { ClientRequest, Peer, Reply } from "./client-request.js";
+import { envelopeFault, hasEnvelope, modernResult, unsupportedRevision } from "./envelope.js";
+import type { Gateway } from "./gateway.js";
+import { requestKey } from "./inbound.js";
+import { answer } from "./methods.js";
+import { OnlyClient } from "./only-client.js";
 
-export interface Peer {
-  era: "legacy" | "modern";
-  /** It may ask for the instructions. */
-  isGreeting: boolean;
-  /** It outlasts one request, and so hears of changes here. */
-  isLasting: boolean;
+export interface SessionOptions {
+  /** The way to the client between its requests. Without one, the session lasts for one request. */
+  standalone?: Reply;
+  /** The gateway has no other client. */
+  isSole?: boolean;
 }
 
-/** What a session uses of its gateway. */
-interface SessionServices extends EventEmitter<{ changed: [kind: ListKind] }> {
-  readonly host: Host;
-  readonly tools: GatewayTools;
-  readonly rounds: Rounds;
-  readonly isClosed: boolean;
+interface Open {
+  request: ClientRequest;
+  controller: AbortController;
 }
 
-/** One client's MCP requests, turned into the host's. */
-export class ClientSession {
-  readonly server: Server;
-  private readonly isModern: boolean;
-  private readonly subscribed = new Map<string, AbortController>();
-  private readonly name: string | undefined;
+const NONE: JsonObject = Object.freeze({});
+
+/** One client's JSON-RPC messages. Each request is of the era that it shows by itself. */
+export class ClientSession implements Peer {
+  readonly name: string | undefined;
+  revision = NEWEST_LEGACY_PROTOCOL;
+  capabilities = NONE;
+  private level: LoggingLevel | undefined;
+  private readonly open = new Map<unknown, Open>();
+  private asked: Map<unknown, (response: RpcResponse) => void> | undefined;
+  private lastAskedId = 0;
+  private lifetime: AbortController | undefined;
+  private sole: OnlyClient | undefined;
+  private announce: ((kind: ListKind) => void) | undefined;
 
   constructor(
-    private readonly gateway: SessionServices,
-    { era, isLasting }: Peer,
-    instructions: string | undefined,
+    private readonly gateway: Gateway,
+    private readonly options: SessionOptions = {},
   ) {
-    this.isModern = era === "modern";
-    this.name = isLasting ? randomUUID() : undefined;
-    const resources = { listChanged: true, ...(!this.isModern && { subscribe: true }) };
-    const capabilities = {
-      tools: { listChanged: true },
-      prompts: { listChanged: true },
-      resources,
-      completions: {},
-      logging: {},
-    };
-    this.server = new Server(clientInfo(), { capabilities, instructions });
-    explainBadParams(this.server);
-    this.serveTools();
-    this.serveResources();
-    this.servePrompts();
-    const announce = (kind: ListKind) =>
-      void this.server.notification({ method: `notifications/${kind}/list_changed` }).catch(() => {});
-    if (isLasting) gateway.on("changed", announce);
-    this.server.onclose = () => {
-      gateway.off("changed", announce);
-      for (const subscription of this.subscribed.values()) subscription.abort();
-    };
+    this.name = options.standalone && randomUUID();
   }
 
-  private get revision(): string {
-    return this.server.getNegotiatedProtocolVersion() ?? (this.isModern ? MODERN_PROTOCOL : NEWEST_LEGACY_PROTOCOL);
-  }
-
-  private serveTools(): void {
-    const { server, gateway, isModern } = this;
-    server.setRequestHandler("tools/list", async () => ({ tools: await gateway.tools.list() }));
-    // A handler's result would have to pass the SDK's schema, after the tool has run.
-    server.use("tools/call", async ({ params = {} }, context) => {
-      const { name, arguments: args = {} } = params as JsonObject;
-      if (typeof name !== "string" || !isObject(args))
-        throw new ProtocolError(RPC_CODES.invalidParams, 'A call needs a "name", and its "arguments" in an object.');
-      return this.exchange(context, ["tools/call", name, args], async (from) => {
-        const result = await gateway.tools.call(name, args, from).catch((error: unknown) => {
-          const isUnlisted = error instanceof HostError && error.code === "unknown_name" && !gateway.tools.isOwn(name);
-          if (isUnlisted) throw error;
-          return asToolError(gateway.isClosed ? stopped() : error, gateway.host.pool.redactor, isModern);
-        });
-        return toolResultFor(this.revision, result);
-      });
-    });
-  }
-
-  private serveResources(): void {
-    const { server, gateway } = this;
-    const { host } = gateway;
-    const { resources } = host;
-    server.setRequestHandler("resources/list", async () => ({
-      resources: presented<Resource>(await resources.list("resources"), "uri", isSpecType.Resource),
-    }));
-    server.setRequestHandler("resources/templates/list", async () => {
-      const templates = await resources.list("resourceTemplates");
-      return {
-        resourceTemplates: presented<ResourceTemplateType>(templates, "uriTemplate", isSpecType.ResourceTemplate),
-      };
-    });
-    server.setRequestHandler("resources/read", ({ params: { uri } }, context) =>
-      this.exchange(context, ["resources/read", uri], async (from) => {
-        const result = await host
-          .send({ ...from, method: "resources/read", params: { uri } })
-          .catch(this.refuse({ uri }));
-        // It passed this user's rules, so no shared cache may hand it to another.
-        const scope = (this.isModern || "cacheScope" in result) && { cacheScope: "private" };
-        return readResultFor({ ...result, ...scope }) as ReadResourceResult;
-      }),
-    );
-    if (this.isModern) return;
-    server.setRequestHandler("resources/subscribe", ({ params: { uri } }, context) =>
-      directExchange(context, (exchange) => this.subscribe(uri, this.from(exchange, context))).catch(
-        this.refuse({ uri }),
-      ),
-    );
-    server.setRequestHandler("resources/unsubscribe", ({ params: { uri } }) => {
-      this.subscribed.get(uri)?.abort();
-      this.subscribed.delete(uri);
-      return {};
-    });
-  }
-
-  private servePrompts(): void {
-    const { server } = this;
-    const { host } = this.gateway;
-    server.setRequestHandler("prompts/list", async () => ({
-      prompts: presented<Prompt>(await host.prompts.list(), "name", isSpecType.Prompt),
-    }));
-    server.setRequestHandler("prompts/get", ({ params: { name, arguments: args = {} } }, context) =>
-      this.exchange(
-        context,
-        ["prompts/get", name, args],
-        async (from) =>
-          promptResultFor(
-            this.revision,
-            await host.send({ ...from, method: "prompts/get", params: { name, arguments: args } }),
-          ) as GetPromptResult,
-      ),
-    );
-    server.setRequestHandler("completion/complete", ({ params: { ref, argument, context: known } }, context) =>
-      directExchange(context, async (exchange) => {
-        // A completion comes at each keystroke, and has no room for a question.
-        const from = { ...this.from(exchange, context), interaction: {} };
-        return completionOf(
-          await host.send({ ...from, method: "completion/complete", params: { ref, argument, context: known } }),
-        );
-      }).catch(this.refuse()),
-    );
-  }
-
-  /** The subscription outlasts its request, and ends with the session, an unsubscribe or a change in the rules. */
-  private async subscribe(uri: string, from: FromCaller): Promise<JsonObject> {
-    const controller = new AbortController();
-    const cancel = () => controller.abort();
-    const onUpdate = () => void this.server.sendResourceUpdated({ uri }).catch(() => {});
-    const own = { signal: controller.signal, interaction: { ...from.interaction, onUpdate } };
-    const earlier = this.subscribed.get(uri);
-    this.subscribed.set(uri, controller);
-    from.signal?.addEventListener("abort", cancel);
-    try {
-      return await this.gateway.host.send({ ...from, ...own, method: "resources/subscribe", params: { uri } });
-    } catch (error) {
-      if (this.subscribed.get(uri) === controller) this.subscribed.delete(uri);
-      throw error;
-    } finally {
-      from.signal?.removeEventListener("abort", cancel);
-      earlier?.abort();
+  get signal(): AbortSignal {
+    if (!this.lifetime) {
+      this.lifetime = new AbortController();
+      setMaxListeners(0, this.lifetime.signal);
     }
+    return this.lifetime.signal;
   }
 
-  /** Runs work that may have questions for the client, in the way that the client's era puts them. */
-  private exchange<T>(context: ServerContext, subject: unknown, work: (from: FromCaller) => Promise<T>) {
-    const start = (exchange: Exchange) => work(this.from(exchange, context)).catch(this.refuse());
-    return this.isModern ? this.gateway.rounds.run(context, subject, start) : directExchange(context, start);
+  get logLevel(): LoggingLevel | undefined {
+    return this.level;
   }
 
-  private from(exchange: Exchange, { mcpReq }: ServerContext): FromCaller {
-    const envelope: JsonObject = { ...mcpReq.envelope };
-    const declared = this.isModern ? envelope[META.clientCapabilities] : this.server.getClientCapabilities();
-    const interaction = interactionOver(exchange, {
-      capabilities: isObject(declared) ? declared : {},
-      wantsLogs: !this.isModern || envelope[META.logLevel] !== undefined,
+  set logLevel(level: LoggingLevel | undefined) {
+    this.level = level;
+    this.sole?.changed("logLevel");
+  }
+
+  isOpen(id: RpcId): boolean {
+    return this.open.has(requestKey(id));
+  }
+
+  receive(message: RpcMessage, reply: Reply): void {
+    if (!("method" in message)) this.asked?.get(requestKey(message.id))?.(message);
+    else if (message.id !== undefined) void this.serve(message, message.id, reply);
+    else if (message.method === "notifications/cancelled") this.cancel(message.params?.requestId);
+    else if (message.method === "notifications/initialized") this.sole?.noteReady();
+    else if (message.method === "notifications/roots/list_changed") this.sole?.changed("roots");
+  }
+
+  /** A cancelled request gets no answer. */
+  cancel(id: unknown): void {
+    const open = this.open.get(requestKey(id));
+    this.open.delete(requestKey(id));
+    open?.controller.abort();
+    open?.request.reply.end(open.request.id);
+  }
+
+  notify(method: string, params?: JsonObject): void {
+    this.options.standalone?.send({ jsonrpc: "2.0", method, params });
+  }
+
+  ask({ method, params }: Question, signal?: AbortSignal, reply = this.options.standalone): Promise<JsonObject> {
+    const id = ++this.lastAskedId;
+    this.asked ??= new Map();
+    let withdraw = () => {};
+    return new Promise<JsonObject>((resolve, reject) => {
+      if (signal?.aborted || !reply) throw cancelled();
+      withdraw = () => {
+        const notice = { requestId: id, reason: "The answer is no longer needed." };
+        reply.send({ jsonrpc: "2.0", method: "notifications/cancelled", params: notice });
+        reject(cancelled());
+      };
+      signal?.addEventListener("abort", withdraw);
+      this.asked?.set(id, (response) =>
+        "error" in response
+          ? reject(new RpcError(response.error))
+          : resolve(isObject(response.result) ? response.result : {}),
+      );
+      const sent = params?.mode === "url" ? { elicitationId: randomUUID(), ...params } : params;
+      reply.send({ jsonrpc: "2.0", id, method, params: sent });
+    }).finally(() => {
+      this.asked?.delete(id);
+      signal?.removeEventListener("abort", withdraw);
     });
-    // The protocol's own keys describe one hop, and are made anew for the next.
-    const meta = Object.entries(mcpReq._meta ?? {}).filter(
-      ([key]) => key !== "progressToken" && !key.startsWith("io.modelcontextprotocol/"),
-    );
-    // Over HTTP, a 2026-07-28 client has no session, and only its name ties its requests together.
-    const client = this.name ?? stableJson(envelope[META.clientInfo] ?? null);
-    const caller = { kind: "model", id: this, client } as const;
-    return { caller, interaction, signal: exchange.signal, meta: Object.fromEntries(meta) };
   }
 
-  private refuse(data?: object) {
-    return (error: unknown): never => {
-      throw asProtocolError(error, this.gateway.host.pool.redactor, data);
+  close(): void {
+    if (this.announce) this.gateway.off("changed", this.announce);
+    for (const { request } of this.open.values()) this.cancel(request.id);
+    this.lifetime?.abort();
+  }
+
+  private async serve({ method, params = NONE }: RpcCall, id: RpcId, reply: Reply): Promise<void> {
+    const { gateway } = this;
+    const key = requestKey(id);
+    if (this.open.has(key)) {
+      const error = { code: RPC_CODES.invalidRequest, message: "A request with this id is still open." };
+      return reply.send({ jsonrpc: "2.0", id, error });
+    }
+    const meta = (params._meta ?? NONE) as JsonObject;
+    const isModern = hasEnvelope(params);
+    const controller = new AbortController();
+    const request: ClientRequest = {
+      id,
+      method,
+      params,
+      meta,
+      revision: isModern ? MODERN_PROTOCOL : this.revision,
+      isModern,
+      capabilities: isModern ? (meta[META.clientCapabilities] as JsonObject) : this.capabilities,
+      signal: controller.signal,
+      reply,
+      peer: this,
     };
+    const open = { request, controller };
+    this.open.set(key, open);
+    let response: RpcResponse;
+    try {
+      this.admit(request);
+      const result = await answer(gateway, request);
+      response = { jsonrpc: "2.0", id, result: isModern ? modernResult(method, result, gateway.info) : result };
+    } catch (thrown) {
+      response = { jsonrpc: "2.0", id, error: gateway.errorOf(thrown, request) };
+    }
+    if (this.open.get(key) !== open) return;
+    this.open.delete(key);
+    reply.send(response);
+    reply.end(id);
+    if (method === "initialize" && "result" in response) this.followChanges();
   }
-}
 
-function completionOf(result: JsonObject): CompleteResult {
-  const completion = { values: [], ...(isObject(result.completion) && result.completion) };
-  return { ...ownResult(result), completion };
-}
+  /** Checks a request's envelope, and learns from the first one what the client can do. */
+  private admit({ method, params, meta, isModern, capabilities }: ClientRequest): void {
+    if (isModern) {
+      const fault = envelopeFault(meta);
+      if (fault) throw fault;
+      if (meta[META.protocolVersion] !== MODERN_PROTOCOL) throw unsupportedRevision(meta[META.protocolVersion]);
+    }
+    if (!this.options.isSole || method === "ping") return;
+    if (method !== "initialize" || isModern || !isObject(params.capabilities))
+      return void this.gateway.begin(capabilities);
+    this.sole ??= new OnlyClient(this, this.gateway);
+    this.gateway.begin(params.capabilities, this.sole);
+  }
 
-/** Each item under its id, without what a strict client would refuse the whole list for. */
-function presented<T>({ items }: OfferingList, key: string, isValid: (item: unknown) => boolean): T[] {
-  const named = items.map(({ id, key: name, definition }) => ({ name, ...definition, [key]: id }));
-  return named.flatMap((item) => validPart(item, isValid, [key, "name"]) ?? []) as T[];
+  private followChanges(): void {
+    if (this.announce) return;
+    this.announce = (kind) => this.notify(`notifications/${kind}/list_changed`);
+    this.gateway.on("changed", this.announce);
+  }
 }

@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
-import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { HostError } from "../base/errors.js";
 import { LIMITS, megabytes } from "../base/limits.js";
 import { lineSplitter } from "../base/lines.js";
 import { within } from "../base/waiting.js";
+import type { RpcId } from "../protocol/codec.js";
+import type { Reply } from "./client-request.js";
 import type { Gateway } from "./gateway.js";
-import { readInbound } from "./inbound.js";
+import { readInbound, requestKey } from "./inbound.js";
 import { Outbox } from "./outbox.js";
+import { ClientSession } from "./session.js";
 
 /** A script pipes its requests in and closes its end at once. It still gets the answers that come within this time. */
 const LAST_ANSWERS_MS = 10_000;
@@ -17,14 +18,24 @@ const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
 
 /** Serves one client, of either era, until it closes its end. */
 export async function serveOnStreams(gateway: Gateway, input: Readable, output: Writable): Promise<void> {
-  const transport = new LineTransport(output);
-  const handle = serveStdio(({ era }) => gateway.createServer({ era, isGreeting: true, isLasting: true }), {
-    transport,
-  });
+  const reply = new LineReply(output);
+  const session = new ClientSession(gateway, { standalone: reply, isSole: true });
+  const receive = (line: string) => {
+    const text = line.trim();
+    if (!text) return;
+    const inbound = readInbound(text);
+    // Only a request can be answered. Any other line is skipped.
+    if ("refusal" in inbound) return void (inbound.refusal.id !== null && reply.send(inbound.refusal));
+    for (const message of inbound.messages) {
+      if ("method" in message && message.id !== undefined && message.method !== "subscriptions/listen")
+        reply.awaited.add(requestKey(message.id));
+      session.receive(message, reply);
+    }
+  };
   await new Promise((resolve, reject) => {
     const limit = megabytes(LIMITS.messageBytes);
     const overflow = () => reject(new HostError("limit", `The client sent a message over the limit of ${limit}.`));
-    const split = lineSplitter(LIMITS.messageBytes, (line) => transport.receive(line), overflow);
+    const split = lineSplitter(LIMITS.messageBytes, receive, overflow);
     input.on("data", (chunk: Buffer) => {
       split(chunk);
       if (output.writableLength > MOST_UNREAD_BYTES) input.pause();
@@ -33,57 +44,38 @@ export async function serveOnStreams(gateway: Gateway, input: Readable, output: 
     // The last line may have no line end.
     once(input, "end").then(() => resolve(split(Buffer.from("\n"))), reject);
   });
-  await within(LAST_ANSWERS_MS, transport.allAnswered(), () => {});
-  await handle.close();
+  await within(LAST_ANSWERS_MS, reply.allAnswered(), () => {});
+  session.close();
   await new Promise((resolve) => output.end(resolve));
 }
 
-class LineTransport implements Transport {
-  onmessage: Transport["onmessage"];
-  onclose: Transport["onclose"];
-  private readonly open = new Set<unknown>();
-  private onNoneOpen: (() => void) | undefined;
-
+class LineReply implements Reply {
+  readonly awaited = new Set<unknown>();
+  private onNoneAwaited: (() => void) | undefined;
   private readonly outbox: Outbox;
 
-  constructor(output: Writable) {
+  constructor(private readonly output: Writable) {
     this.outbox = new Outbox(output, (json) => `${json}\n`);
   }
 
-  async start(): Promise<void> {}
-
-  receive(line: string): void {
-    const text = line.trim();
-    if (!text) return;
-    const inbound = readInbound(text);
-    // Only a request can be answered. Any other line is skipped.
-    if ("refusal" in inbound && inbound.refusal.id !== null) this.outbox.send(inbound.refusal);
-    for (const message of "messages" in inbound ? inbound.messages : []) {
-      if ("method" in message) {
-        if (message.method === "notifications/cancelled") this.settle(message.params?.requestId);
-        else if ("id" in message && message.method !== "subscriptions/listen") this.open.add(message.id);
-      }
-      this.onmessage?.(message);
+  send(message: object): void {
+    const { output } = this;
+    // The answers to one chunk from a server leave in one write.
+    if (!output.writableCorked) {
+      output.cork();
+      process.nextTick(() => output.uncork());
     }
-  }
-
-  async send(message: JSONRPCMessage): Promise<void> {
     this.outbox.send(message);
-    if (!("method" in message)) this.settle(message.id);
   }
 
-  async close(): Promise<void> {
-    this.onclose?.();
+  end(id: RpcId): void {
+    if (this.awaited.delete(requestKey(id)) && this.awaited.size === 0) this.onNoneAwaited?.();
   }
 
   allAnswered(): Promise<void> {
     return new Promise((resolve) => {
-      this.onNoneOpen = resolve;
-      if (this.open.size === 0) resolve();
+      this.onNoneAwaited = resolve;
+      if (this.awaited.size === 0) resolve();
     });
-  }
-
-  private settle(id: unknown): void {
-    if (this.open.delete(id) && this.open.size === 0) this.onNoneOpen?.();
   }
 }

@@ -3,6 +3,7 @@ import { withBigInts } from "../base/bigints.js";
 import { asHostError, cancelled, HostError } from "../base/errors.js";
 import { fingerprint } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
+import { isForModel } from "../catalog/apps.js";
 import { readTools } from "../catalog/definitions.js";
 import type { CustomTool } from "../custom/definition.js";
 import type { Host } from "../host/host.js";
@@ -33,7 +34,7 @@ export class LibraryHost implements Public.McpHost {
       queueMicrotask(() => this.events.emit(event, ...args));
     live.on("problem", (error) => emit("problem", error));
     live.on("changed", (kind) => {
-      if (!live.isStarting) emit(`${kind}Changed`, ...(kind === "tools" ? [live.tools.map(publicTool)] : []));
+      if (!live.isStarting) emit(`${kind}Changed`, ...(kind === "tools" ? [publicTools(live.tools)] : []));
     });
     options.signal?.addEventListener("abort", () => void this.close(), { signal: lifetime.signal });
   }
@@ -50,7 +51,7 @@ export class LibraryHost implements Public.McpHost {
   }
 
   tools({ signal }: Public.Waiting = {}): Promise<Public.Tool[]> {
-    return this.during(signal, async () => (await this.live.currentTools()).map(publicTool));
+    return this.during(signal, async () => publicTools(await this.live.currentTools()));
   }
 
   search(query: string, { signal, limit = 5 }: Public.Waiting & { limit?: number } = {}): Promise<Public.Tool[]> {
@@ -169,6 +170,10 @@ export class LibraryHost implements Public.McpHost {
 function text(what: string, value: unknown): string {
   if (typeof value === "string") return value;
   throw new HostError("usage", `${what} must be a string, not ${value === null ? "null" : typeof value}.`);
+}
+
+function publicTools(tools: HostTool[]): Public.Tool[] {
+  return tools.filter(({ definition }) => isForModel(definition)).map(publicTool);
 }
 
 function publicTool({ id, server, name, definition, verdict }: HostTool): Public.Tool {

@@ -8,6 +8,9 @@ export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 export const APPS_EXTENSION = "io.modelcontextprotocol/ui";
 export const SKILLS_EXTENSION = "io.modelcontextprotocol/skills";
 
+/** The least severe first. */
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"] as const;
+
 /** The protocol's own keys in `_meta`. */
 export const META = {
   protocolVersion: "io.modelcontextprotocol/protocolVersion",
@@ -28,5 +31,8 @@ export const RPC_CODES = {
   /** Before 2026-07-28. */
   resourceNotFound: -32_002,
   headerMismatch: -32_020,
+  missingCapability: -32_021,
   unsupportedVersion: -32_022,
+  /** Before 2026-07-28. */
+  urlElicitationRequired: -32_042,
 } as const;

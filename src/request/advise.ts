@@ -15,7 +15,7 @@ const REFUSES_ARGUMENTS =
 
 export const advise: Step = async (request, next, { servers }) => {
   const { target, caller, interaction } = request;
-  if (target.kind !== "tool") return next(request);
+  if (target.kind !== "tool" || request.server !== undefined) return next(request);
   const { tool } = target;
   const launch = tool.custom ? undefined : servers.launch(tool.server);
   const expected = () => `Expected: ${signatureOf(tool.id, tool.definition)}`;

@@ -6,7 +6,9 @@ import { figure } from "../base/words.js";
 import { withWords } from "../catalog/argument-words.js";
 import { type ArgumentCheck, argumentCheck } from "../catalog/arguments.js";
 import { convertArguments, withRequiredDefaults } from "../catalog/convert.js";
+import { mismatchedHeader } from "../connect/http/headers.js";
 import { isTooDeep } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 import type { HostTool } from "../routing/catalog.js";
 import { checkPromptArguments } from "../routing/prompts.js";
 import type { RoutedRequest, Step } from "./request.js";
@@ -22,6 +24,14 @@ export const checkArguments: Step = async (request, next) => {
   if (request.method === "prompts/get" && target.kind === "prompt")
     checkPromptArguments(target.prompt, request.params.arguments);
   if (request.method !== "tools/call" || target.kind !== "tool") return next(request);
+  const { definition } = target.tool;
+  const header = request.headers && mismatchedHeader(definition.inputSchema, request.params.arguments, request.headers);
+  if (header) {
+    const message = `The ${header} header does not agree with the arguments.`;
+    throw new HostError("invalid_arguments", message, { rpcCode: RPC_CODES.headerMismatch });
+  }
+  // The server judges these itself, as it would directly. The rules consider each way in which it may read them.
+  if (request.server !== undefined) return next(request);
   return next({ ...request, sent: { ...sent, arguments: toolArguments(request, target.tool) } });
 };
 

@@ -36,10 +36,12 @@ export const authorize: Step = async (request, next, services) => {
     });
   };
   const stopWatching = services.onReload(review);
-  const onUpdate = async () => {
+  const onUpdate = async (uri: string) => {
     if (!isJudged) review();
     await history.judging;
-    if (isJudged) request.interaction.onUpdate?.();
+    // The address of a resource within the subscribed one may itself be private.
+    if (isJudged && services.verdicts.forRead(target.server, uri).action !== "deny")
+      request.interaction.onUpdate?.(uri);
   };
   const end = () => {
     stopWatching();
@@ -72,7 +74,7 @@ export const authorize: Step = async (request, next, services) => {
 
 /** Resolves once the current rules allow the request, or the caller has consented. */
 async function permit(request: RoutedRequest, services: Services): Promise<void> {
-  const { target, history } = request;
+  const { history } = request;
   const { snapshot } = services;
   const question = questionOf(request, await judge(request, services), services);
   if (question) {
@@ -80,7 +82,8 @@ async function permit(request: RoutedRequest, services: Services): Promise<void>
     history.consentedTo = stringifyExact(request.sent);
     // The rules, the lock file, or the files that the arguments name may have changed while the user was thinking.
     await services.applyEdits();
-    if (target.kind === "tool") await callableTool(target.name, history, services);
+    const named = request.method === "tools/call" && { name: request.params.name, server: request.server };
+    if (named) await callableTool(named, history, services);
     await judge(request, services);
   } else if (snapshot !== services.snapshot) await permit(request, services);
 }
@@ -90,7 +93,7 @@ async function judge({ target, sent, caller, history }: RoutedRequest, services:
   const { snapshot, verdicts, servers, offerings } = services;
   const options = { isDelegated: caller.kind !== "person" };
   const isCustom = target.kind === "tool" && target.tool.custom !== undefined;
-  const launch = isCustom ? undefined : withClientRoots(servers.launch(target.server), servers.linkOf(target.server));
+  const launch = isCustom ? undefined : await withClientRoots(servers, target.server);
   let verdict: Verdict;
   if (target.kind === "tool") {
     const entry = isCustom ? undefined : snapshot.entry(target.server);

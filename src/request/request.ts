@@ -1,6 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../base/json.js";
 import type { ArgumentWords } from "../catalog/argument-words.js";
+import type { RequestHeaders } from "../connect/http/headers.js";
 import type { RequestControls } from "../connect/operation.js";
 import type { Verdict } from "../permission/evaluate.js";
 import type { HostTool } from "../routing/catalog.js";
@@ -33,11 +34,12 @@ export interface PermissionQuestion {
 export type Consent = "once" | "always" | "reject";
 
 /** How to reach the caller while its request is open. */
-export interface Interaction extends Pick<RequestControls, "elicit" | "relay" | "onProgress" | "onLog"> {
+export interface Interaction
+  extends Pick<RequestControls, "elicit" | "relay" | "onProgress" | "onLog" | "logLevel" | "onTask" | "task"> {
   /** Without it, a request that needs asking is refused. */
   ask?: (question: PermissionQuestion) => Promise<Consent>;
-  /** A subscribed resource has changed. */
-  onUpdate?: () => void;
+  /** A subscribed resource has changed, or one within it. `uri` is as its server knows it. */
+  onUpdate?: (uri: string) => void;
   /** Remarks for a person, which are no part of the result. */
   onWarning?: (text: string) => void;
   onAdvice?: (text: string) => void;
@@ -56,9 +58,14 @@ export type MethodAndParams =
       skipsValidation?: boolean;
       /** The caller was given the tool's output schema, if it has one, and may hold the result to it. */
       knowsOutputSchema?: boolean;
+      /** It may come from an MCP App's page, which can call tools that no model is offered. */
+      mayBeFromApp?: boolean;
+      /** The HTTP headers of a 2026-07-28 call, which must agree with its arguments. */
+      headers?: RequestHeaders;
     }
   | { method: "prompts/get"; params: { name: string; arguments: Record<string, string> } }
-  | { method: "resources/read" | "resources/subscribe"; params: { uri: string } }
+  | { method: "resources/read" | "resources/subscribe" | "skills/get"; params: { uri: string } }
+  | { method: "resources/directory/read"; params: { uri: string; cursor?: string } }
   | { method: "completion/complete"; params: { ref: CompletionReference; argument: unknown; context?: unknown } };
 
 export interface Results {
@@ -66,6 +73,8 @@ export interface Results {
   "prompts/get": JsonObject & { messages: unknown[] };
   "resources/read": JsonObject & { contents: unknown[] };
   "resources/subscribe": JsonObject;
+  "resources/directory/read": JsonObject;
+  "skills/get": JsonObject;
   "completion/complete": JsonObject;
 }
 

@@ -2,7 +2,8 @@
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
-import { couldBegin } from "../catalog/ids.js";
+import { isForModel } from "../catalog/apps.js";
+import { couldBegin, plainId } from "../catalog/ids.js";
 import { RPC_CODES } from "../protocol/revisions.js";
 import type { HostTool } from "../routing/catalog.js";
 import type { Next, RequestHistory, RoutedRequest, Services, TrackedRequest } from "./request.js";
@@ -27,14 +28,15 @@ export async function resolve(request: TrackedRequest, next: Next, services: Ser
   }
 }
 
-/** The tool, unless it is hidden. */
+/** The tool, unless it is hidden. With `server`, `name` is that server's own name for it, and otherwise its id. */
 export async function callableTool(
-  id: string,
+  { name, server }: { name: string; server?: string },
   history: RequestHistory,
   services: Services,
   allowExpired?: boolean,
 ): Promise<HostTool> {
   const { snapshot, servers, tools } = services;
+  const id = server === undefined ? name : plainId(server, name);
   // A denied call should not even start the server.
   const early = snapshot.policy.verdict({ id });
   const owners = early.action === "deny" ? servers.entries().filter((entry) => couldBegin(entry.name, id)) : [];
@@ -43,7 +45,8 @@ export async function callableTool(
     throw services.verdicts.refusal(id, early);
   }
 
-  const tool = await tools.find(id, { allowExpired });
+  const options = { allowExpired };
+  const tool = await (server === undefined ? tools.find(id, options) : tools.findOwn(server, name, options));
   history.decision = { name: tool.id, verdict: tool.verdict };
   if (tool.verdict.action === "deny") throw services.verdicts.refusal(id, tool.verdict);
   if (!tool.hold) return tool;
@@ -63,35 +66,45 @@ async function routeOf(
   allowExpired?: boolean,
 ): Promise<Route | undefined> {
   const { prompts, resources } = services;
+  const { server } = request;
   switch (request.method) {
     case "tools/call": {
-      const tool = await callableTool(request.params.name, request.history, services, allowExpired);
+      const tool = await callableTool({ name: request.params.name, server }, request.history, services, allowExpired);
+      if (request.caller.kind === "model" && !request.mayBeFromApp && !isForModel(tool.definition))
+        throw new HostError("unknown_name", `The tool ${tool.id} is for its app's page alone.`);
       const sent = { name: tool.name, arguments: request.params.arguments };
       return { target: { kind: "tool", name: tool.id, server: tool.server, tool }, sent };
     }
     case "prompts/get": {
-      const prompt = await prompts.find(request.params.name);
+      const prompt = await prompts.find(request.params.name, server);
       const sent = { name: prompt.key, arguments: request.params.arguments };
       return { target: { kind: "prompt", name: `prompt ${prompt.id}`, server: prompt.server, prompt }, sent };
     }
     case "resources/read":
-    case "resources/subscribe": {
-      const { server, uri } = await resources.locate(request.params.uri, request.caller.client);
-      const verb = request.method === "resources/read" ? "read" : "subscribe";
-      return { target: { kind: "resource", name: `${verb} ${server}`, server, uri }, sent: { uri } };
+    case "resources/directory/read":
+    case "resources/subscribe":
+    case "skills/get": {
+      const { params, caller } = request;
+      const found =
+        server === undefined ? await resources.locate(params.uri, caller.client) : { server, uri: params.uri };
+      const name = `${request.method === "resources/subscribe" ? "subscribe" : "read"} ${found.server}`;
+      return { target: { kind: "resource", name, ...found }, sent: { ...params, uri: found.uri } };
     }
     case "completion/complete": {
       const { ref } = request.params;
       if (ref.type === "ref/prompt") {
-        const prompt = await prompts.find(ref.name);
+        const prompt = await prompts.find(ref.name, server);
         const sent = { ...request.params, ref: { ...ref, name: prompt.key } };
         return { target: { kind: "prompt", name: `complete ${prompt.server}`, server: prompt.server, prompt }, sent };
       }
-      const template = (await resources.list("resourceTemplates")).items.find(({ id }) => id === ref.uri);
+      const template =
+        server === undefined
+          ? (await resources.list("resourceTemplates")).items.find(({ id }) => id === ref.uri)
+          : { server, key: ref.uri };
       if (!template) return undefined;
-      const { server, key: uri } = template;
+      const { key: uri } = template;
       const sent = { ...request.params, ref: { ...ref, uri } };
-      return { target: { kind: "resource", name: `complete ${server}`, server, uri }, sent };
+      return { target: { kind: "resource", name: `complete ${template.server}`, server: template.server, uri }, sent };
     }
   }
 }

@@ -1,7 +1,8 @@
 // The last step: the request goes to its server, under its caller's own time limits.
 import { cancelled, HostError } from "../base/errors.js";
-import type { JsonObject } from "../base/json.js";
+import { isObject, type JsonObject } from "../base/json.js";
 import { unlessAborted } from "../base/waiting.js";
+import { asText } from "../base/words.js";
 import type { Connection } from "../connect/connection.js";
 import { CALLING } from "../connect/failures.js";
 import type { RequestControls } from "../connect/operation.js";
@@ -19,7 +20,7 @@ export async function send(request: RoutedRequest, services: Services): Promise<
   }
   if (request.method === "resources/subscribe" && target.kind === "resource") {
     await clearance(request, services);
-    await subscriptions.add(target, caller.id, () => interaction.onUpdate?.(), signal);
+    await subscriptions.add(target, caller.id, (uri) => interaction.onUpdate?.(uri), signal);
     return {};
   }
   let isUnderWay = false;
@@ -53,7 +54,7 @@ async function exchange(
   { method, target, sent, caller }: RoutedRequest,
   connection: Connection,
   controls: RequestControls,
-  { resources }: Services,
+  { resources, verdicts }: Services,
 ): Promise<JsonObject> {
   if (target.kind === "tool") {
     const result = await connection.callTool(target.tool.definition, sent.arguments ?? {}, controls);
@@ -65,5 +66,10 @@ async function exchange(
     return { completion: { values: [] } };
   const result = await connection.send(method, sent, CALLING, controls);
   if (method === "prompts/get") return promptResultOf(result);
+  if (method === "resources/directory/read" && Array.isArray(result.resources)) {
+    const isShown = (item: unknown) =>
+      isObject(item) && verdicts.forRead(target.server, asText(item.uri)).action !== "deny";
+    return { ...result, resources: result.resources.filter(isShown) };
+  }
   return method === "resources/read" ? readResultOf(result, String(sent.uri)) : result;
 }

@@ -52,8 +52,9 @@ export class Prompts {
     return { ...gathered, items: assignIds(named) };
   }
 
-  /** OpenCode's spelling, `server:prompt`, is understood too. */
-  async find(word: string): Promise<Offering> {
+  /** OpenCode's spelling, `server:prompt`, is understood too. With `owner`, it is that server's own name, listed or not. */
+  async find(word: string, owner?: string): Promise<Offering> {
+    if (owner !== undefined) return { server: owner, key: word, id: plainId(owner, word), definition: {} };
     const id = sanitize(word);
     const servers = this.servers.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
     const { items, unavailable } = await this.list(servers);

@@ -1,7 +1,7 @@
 import { HostError } from "../base/errors.js";
 import { fingerprint } from "../base/json.js";
 import { shellWord } from "../base/words.js";
-import type { Offering, OfferingList, Offerings } from "./offerings.js";
+import type { Offering, OfferingKind, OfferingList, Offerings } from "./offerings.js";
 import type { ReloadedParts } from "./tools.js";
 
 export interface ResourceLocation {
@@ -27,7 +27,7 @@ export class Resources {
     private readonly offerings: Offerings,
   ) {}
 
-  async list(kind: "resources" | "resourceTemplates", servers?: string[]): Promise<OfferingList> {
+  async list(kind: Exclude<OfferingKind, "prompts">, servers?: string[]): Promise<OfferingList> {
     const gathered = await this.offerings.gather(kind, servers);
     const items = gathered.items.filter(
       ({ server, key }) => this.source.verdicts.forRead(server, key).action !== "deny",
@@ -50,16 +50,26 @@ export class Resources {
     }
   }
 
-  /** Finds the one server to ask. An address is never tried on several, since it may itself be private. */
-  async locate(uri: string, client: string): Promise<ResourceLocation> {
-    const [named] = this.source.snapshot.servers
+  /** For an address that names its server. */
+  named(uri: string): ResourceLocation | undefined {
+    const [entry] = this.source.snapshot.servers
       .filter(({ name }) => uri.startsWith(`mcp:${name}:`))
       .sort((a, b) => b.name.length - a.name.length);
-    if (named) return { server: named.name, uri: uri.slice(`mcp:${named.name}:`.length) };
+    return entry && { server: entry.name, uri: uri.slice(`mcp:${entry.name}:`.length) };
+  }
+
+  /** Finds the one server to ask. An address is never tried on several, since it may itself be private. */
+  async locate(uri: string, client: string): Promise<ResourceLocation> {
+    const named = this.named(uri);
+    if (named) return named;
 
     const { gather } = this.offerings;
-    const [resources, templates] = await Promise.all([gather("resources"), gather("resourceTemplates")]);
-    const all = [...resources.items, ...templates.items];
+    const [resources, templates, skills] = await Promise.all([
+      gather("resources"),
+      gather("resourceTemplates"),
+      gather("skills"),
+    ]);
+    const all = [...resources.items, ...templates.items, ...skills.items];
     const listers = all.filter(({ key }) => key === uri);
     // A link cannot take an address from the server that lists it.
     const linker = this.links.get(fingerprint([client, uri], 32));
@@ -68,6 +78,7 @@ export class Resources {
     const scheme = uri.slice(0, uri.indexOf(":") + 1);
     const owners = [
       listers,
+      skills.items.filter(({ key }) => `${uri}/`.startsWith(key.slice(0, key.lastIndexOf("/") + 1) || "\0")),
       templates.items.filter(({ key }) => uri.startsWith(key.split("{", 1)[0] || "\0")),
       all.filter(({ key }) => scheme !== "" && key.startsWith(scheme)),
     ].find((items) => items.length > 0);

@@ -10,7 +10,7 @@ import type { Servers } from "./servers.js";
 const RESUBSCRIBE_MS = 2000;
 const MOST_PER_CALLER = 1000;
 
-type Listener = () => void;
+type Listener = (uri: string) => void;
 
 interface Following {
   ended: Promise<unknown>;
@@ -39,7 +39,7 @@ export class Subscriptions {
       throw new HostError("limit", `One client may have ${figure(MOST_PER_CALLER)} subscriptions at a time.`);
     const known = this.followed.get(qualified(located));
     const followed = known && !known.stop.signal.aborted ? known : this.follow(located, known?.done);
-    const listener = () => onUpdate();
+    const listener: Listener = (uri) => onUpdate(uri);
     followed.listeners.add(listener);
     this.counts.set(caller, count() + 1);
     const remove = () => {
@@ -60,8 +60,8 @@ export class Subscriptions {
     const key = qualified(located);
     const listeners = new Set<Listener>();
     const stop = new AbortController();
-    const notify = () => {
-      for (const listener of listeners) listener();
+    const notify: Listener = (updated) => {
+      for (const listener of listeners) listener(updated);
     };
     const open = () =>
       this.servers.use(server, (connection, { catalog }) => subscribe(connection, uri, catalog, notify, stop.signal));
@@ -74,6 +74,11 @@ export class Subscriptions {
     this.followed.set(key, followed);
     return followed;
   }
+}
+
+/** A server may announce a change to a part of what was subscribed to. */
+function isWithin(updated: string, uri: string): boolean {
+  return updated.startsWith(uri) && (uri.endsWith("/") || /^([/?#]|$)/.test(updated.slice(uri.length)));
 }
 
 /** Rejects once `signal` has aborted. */
@@ -99,7 +104,7 @@ async function subscribe(
   const stream = connection.isModern
     ? await connection.listen({ resourceSubscriptions: [uri] }, limitMs)
     : void (await request("resources/subscribe"));
-  const onUpdate = (updated: string) => updated === uri && notify();
+  const onUpdate = (updated: string) => isWithin(updated, uri) && notify(updated);
   events.on("resourceUpdated", onUpdate);
   const ended = Promise.race([once(events, "closed", { signal }), ...(stream ? [stream.closed] : [])])
     .catch(() => {})

@@ -1,7 +1,7 @@
 import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { scriptedHandler } from "../../fixtures/servers/http.js";
-import { attach, talkative } from "../gateway/clients.js";
+import { startHttp, talkative } from "../gateway/clients.js";
 import { open } from "../library/open.js";
 import { sandbox } from "../support/sandbox.js";
 import { listen, literal, tool } from "../support/servers.js";
@@ -154,7 +154,7 @@ test("a reply is resumed from its last event id, also after empty polls", async 
 test("a question that nobody saw is cancelled, never declined, on every front", async () => {
   const box = sandbox();
   box.userConfig({ mcp: { old: talkative("legacy"), modern: talkative("modern") } });
-  const [host, gateway] = await Promise.all([open(box), attach(box)]);
+  const [host, gateway] = await Promise.all([open(box), startHttp(box).then(({ attach }) => attach())]);
   const answers = await Promise.all([
     ...["old_greet", "modern_greet"].map(async (id) => (await box.run(["call", id])).stdout),
     ...["old_greet", "modern_greet"].map(async (id) => (await host.call(id)).content[0].text),

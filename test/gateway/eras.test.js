@@ -38,7 +38,7 @@ test.each([
       content: { name: "Ada", age: 36, colour: "green" },
       greetings: 1,
     });
-    expect(asked).toEqual([expect.stringContaining(`Allow ${name}_greet?`), "Who are you?"]);
+    expect(asked).toEqual([expect.stringContaining(`Allow ${name}_greet?`), `[${name}] Who are you?`]);
     expect(await call(`${name}_greet`, { message: "refuse me" })).toMatchObject({ isError: true });
 
     const stop = new AbortController();

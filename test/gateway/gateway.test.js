@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BIN, isAlive, sandbox } from "../support/sandbox.js";
 import { reference, scripted, tool } from "../support/servers.js";
@@ -54,8 +54,8 @@ test("a large result is cut for a model, with the whole in a private file", asyn
   const read = await call("fs_read_text_file", { path: file });
   expect(read.isError).toBeFalsy();
   expect(read.content[0].text).toBe(lines.split("\n").slice(0, 2000).join("\n"));
-  expect(read.structuredContent).toBeUndefined();
-  expect(JSON.parse(readFileSync(/\S+\.json/.exec(read.content[1].text)[0], "utf8"))).toEqual({ content: lines });
+  // Its output schema promises this.
+  expect(read.structuredContent).toEqual({ content: lines });
   const small = { content: [], structuredContent: { rows: [1] } };
   expect(await call("s_result", { result: small })).toEqual(small);
 });

@@ -84,8 +84,8 @@ test("a question reaches only the client whose call raised it", async () => {
   ]);
   expect(answers.map((answer) => JSON.parse(answer).content.name)).toEqual(["first", "second"]);
   expect(asked.sort()).toEqual([
-    ["first", "1"],
-    ["second", "2"],
+    ["first", "[new] 1"],
+    ["second", "[new] 2"],
   ]);
 
   // An older server does not say which call is asking.

@@ -1,6 +1,4 @@
-import { isSpecType } from "@modelcontextprotocol/server";
 import { expect, test } from "vitest";
-import { validPart } from "../../src/gateway/content.js";
 import { connect } from "../support/rpc.js";
 import { BIN, sandbox } from "../support/sandbox.js";
 import { literal } from "../support/servers.js";
@@ -71,13 +69,4 @@ test("bad params get one plain sentence", async () => {
       message: expect.stringMatching(new RegExp(`^${method} needs [^\\n{]+\\.$`)),
     });
   }
-});
-
-test("a block is not checked again for each member that the protocol does not define", () => {
-  const extra = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`x${at}`, at]));
-  const block = { type: "text", text: "a", ...extra };
-  let checks = 0;
-  const isValid = (value) => ++checks && isSpecType.ContentBlock(value);
-  expect(validPart({ ...block, annotations: 1 }, isValid, ["type", "text"])).toEqual(block);
-  expect(checks).toBeLessThan(10);
 });

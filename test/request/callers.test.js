@@ -38,15 +38,15 @@ describe("an older server's question", () => {
     expect([await b.text("s_ask", { label: "for b", meta }), a.seen]).toEqual(["cancel", []]);
   });
 
-  test("is cancelled at once when its client vanishes, and the next client is asked", async () => {
+  test("is cancelled when its client vanishes, and the next client is asked", async () => {
     const { box, gateway } = await gatewayFor();
     const [a, b] = await Promise.all([member(gateway, "a", () => new Promise(() => {})), member(gateway, "b")]);
     a.call("s_ask", { label: "for a" }).catch(() => {});
-    await expect.poll(() => a.seen).toContain("for a");
+    await expect.poll(() => a.seen).toContain("[s] for a");
     await a.client.close();
     await expect.poll(() => box.read("log")).toContain('"action":"cancel"');
     expect(await b.text("s_ask", { label: "for b" })).toBe("b");
-    expect(b.seen).toEqual(["log for b", "for b"]);
+    expect(b.seen).toEqual(["log for b", "[s] for b"]);
   });
 });
 

@@ -83,7 +83,7 @@ test("structured content passes whole only to a caller that knows the tool's out
 test("a server that is served as itself is cut only when tool_output is set", async () => {
   const call = async (config) => {
     const send = await sender({ mcp: { s: scripted() }, ...config });
-    return send("tools/call", { name: "s_result", arguments: { result: long } }, { server: "s" });
+    return send("tools/call", { name: "result", arguments: { result: long } }, { server: "s" });
   };
   const [whole, cut] = await Promise.all([call({}), call({ tool_output: { max_lines: 5000 } })]);
   expect(whole).toEqual(long);

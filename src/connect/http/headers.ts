@@ -5,6 +5,9 @@ import { asText } from "../../base/words.js";
 import type { RpcCall } from "../../protocol/codec.js";
 import { META } from "../../protocol/revisions.js";
 
+/** By their names in lower case. */
+export type RequestHeaders = Record<string, string | string[] | undefined>;
+
 const NAMED_BY = new Map([
   ["tools/call", "name"],
   ["prompts/get", "name"],
@@ -44,4 +47,31 @@ export function argumentHeaders(schema: unknown, value: unknown): Record<string,
 function headerValue(text: string): string {
   const isSafe = /^[\t -~]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
   return isSafe ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
+}
+
+/** The text that a header carries, or undefined if its base64 is damaged. */
+export function headerText(value: string): string | undefined {
+  const encoded = /^=\?base64\?(.*)\?=$/s.exec(value)?.[1];
+  if (encoded === undefined) return value;
+  const text = Buffer.from(encoded, "base64").toString();
+  return Buffer.from(text).toString("base64") === encoded ? text : undefined;
+}
+
+/** The first marked argument whose header says something else than the body, or is missing, or stands alone. */
+export function mismatchedHeader(schema: unknown, value: unknown, headers: RequestHeaders): string | undefined {
+  if (!isObject(schema)) return undefined;
+  const { "x-mcp-header": header, properties } = schema;
+  if (typeof header === "string") {
+    const sent = headers[`mcp-param-${header.toLowerCase()}`];
+    const text = typeof sent === "string" ? headerText(sent) : undefined;
+    const [expected] = Object.values(argumentHeaders(schema, value)).map(headerText);
+    const isSameNumber = typeof value === "number" && /^-?\d+(\.\d+)?$/.test(text ?? "") && Number(text) === value;
+    const agrees = value == null ? sent === undefined : text !== undefined && (text === expected || isSameNumber);
+    return agrees ? undefined : `Mcp-Param-${header}`;
+  }
+  return Object.entries(isObject(properties) ? properties : {})
+    .map(([key, member]) =>
+      mismatchedHeader(member, isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined, headers),
+    )
+    .find((name) => name !== undefined);
 }

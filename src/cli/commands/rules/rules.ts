@@ -3,6 +3,7 @@ import { HostError } from "../../../base/errors.js";
 import { followLinks } from "../../../base/files.js";
 import { isInside, shortPath } from "../../../base/places.js";
 import { shellWord, shorten } from "../../../base/words.js";
+import { isForModel } from "../../../catalog/apps.js";
 import { definitionOf, type ServerEntry } from "../../../config/model.js";
 import { writeSection } from "../../../edit/marked-section.js";
 import { visibleLine } from "../../../output/visible.js";
@@ -30,7 +31,9 @@ export const rules: Handler<{ write?: boolean | string }> = async (context, _, {
       return [];
     }
     if (state.status === "connected") {
-      const ids = tools.filter((tool) => tool.server === entry.name && isVisible(tool)).map(({ id }) => id);
+      const ids = tools
+        .filter((tool) => tool.server === entry.name && isVisible(tool) && isForModel(tool.definition))
+        .map(({ id }) => id);
       return ids.length === 0 && state.list.tools.length > 0 ? [] : describe(entry, ids);
     }
     const seen = seenTools([entry], host.snapshot).map(({ id }) => id);

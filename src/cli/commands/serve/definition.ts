@@ -1,15 +1,21 @@
 import type { CommandSpec } from "../../command.js";
 
 export const serveCommand: CommandSpec = {
-  usage: "serve",
-  about: "Offer everything permitted as one MCP server",
+  usage: "serve [name]",
+  about: "Offer everything permitted as one MCP server, or one server as itself",
   options: [
+    { flags: "--for <host>", about: "The agent that starts it, so that nothing is offered or asked twice" },
     { flags: "--search", about: "List only search_tools and call_tool" },
     { flags: "--http <port>", about: "Serve Streamable HTTP in place of stdio (0 picks a port)" },
     { flags: "--host <address>", about: "Listen here in place of 127.0.0.1" },
     { flags: "--allow-host <name>", about: "Also answer to this host name", many: true },
     { flags: "--no-token", about: "Ask for no bearer token (loopback only)" },
   ],
-  examples: ["claude mcp add mcpmoor -- mcp serve", "mcp serve --search --agent plan", "mcp serve --http 7337"],
+  examples: [
+    "claude mcp add mcpmoor -- mcp serve",
+    "claude mcp add github -- mcp serve github --for claude-code",
+    "mcp serve --search --agent plan",
+    "mcp serve --http 7337",
+  ],
   load: async () => (await import("./serve.js")).serve,
 };

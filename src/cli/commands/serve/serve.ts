@@ -1,40 +1,45 @@
 import { once } from "node:events";
 import { Writable } from "node:stream";
 import { HostError } from "../../../base/errors.js";
+import { isStartedByOwnEntry } from "../../../connect/lineage.js";
 import { describeFailure } from "../../../gateway/failures.js";
-import { Gateway } from "../../../gateway/gateway.js";
-import { isStartedByOwnEntry, selfGuard } from "../../../gateway/self-guard.js";
+import { Audience, Gateway } from "../../../gateway/gateway.js";
+import { selfGuard } from "../../../gateway/self-guard.js";
 import { serveOnStreams } from "../../../gateway/stdio.js";
+import type { HostSettings } from "../../../host/host.js";
 import type { Handler } from "../../command.js";
 import { type Context, wholeNumber } from "../../context.js";
 import { openHost } from "../../open-host.js";
 
 interface Flags {
   search?: boolean;
+  for?: string;
   http?: string;
   host?: string;
   allowHost?: string[];
   token: boolean;
 }
 
-export const serve: Handler<Flags> = async (context, _operands, flags) => {
+export const serve: Handler<Flags> = async (context, [name], flags) => {
   const port = wholeNumber("--http", flags.http);
   if (port === undefined && (flags.host !== undefined || flags.allowHost || !flags.token))
     throw new HostError("usage", "--host, --allow-host and --no-token need --http PORT.");
+  if (name !== undefined && flags.search)
+    throw new HostError("usage", "--search stands for every server, and takes no name.");
   const stopped = context.io.signal.aborted ? Promise.resolve() : once(context.io.signal, "abort");
   context.containForeignCode({ reservesStdin: port === undefined });
   if (port === undefined) {
-    const gateway = await openGateway(context, flags);
+    const gateway = await openGateway(context, name, flags);
     if (context.io.isInteractive) context.err.line("Serving MCP on stdin and stdout. This is for an agent to start.");
     await Promise.race([serveOnStreams(gateway, process.stdin, protocolOutput(context)), stopped]);
     return 0;
   }
 
-  const { HttpFront } = await import("../../../gateway/http.js");
+  const { HttpFront } = await import("../../../gateway/http/front.js");
   const { host: address, allowHost: otherNames, token: needsToken } = flags;
   const front = await HttpFront.listen(context.places, { port, address, otherNames, needsToken });
   context.onClose(() => front.close());
-  front.serve(await openGateway(context, flags, (url) => front.isAt(url)));
+  front.serve(await openGateway(context, name, flags, (url) => front.isAt(url)));
   const { url, tokenFile } = front;
   if (context.flags.json) context.printJson({ url, tokenFile });
   else context.out.line(url);
@@ -44,23 +49,34 @@ export const serve: Handler<Flags> = async (context, _operands, flags) => {
   return 0;
 };
 
-async function openGateway(context: Context, { search }: Flags, isOwnUrl?: (url: string) => boolean): Promise<Gateway> {
-  const options = {
+async function openGateway(
+  context: Context,
+  only: string | undefined,
+  flags: Flags,
+  isOwnUrl?: (url: string) => boolean,
+): Promise<Gateway> {
+  const audience = new Audience();
+  const guard = selfGuard(context.io.env, isOwnUrl);
+  const options: Partial<HostSettings> = {
     isLongLived: true,
     pool: undefined,
     approve: undefined,
     login: undefined,
-    adjustLaunch: selfGuard(context.io.env, isOwnUrl),
+    only,
+    forHost: flags.for,
+    adjustLaunch: (launch, entry) => audience.adjustLaunch(guard(launch, entry)),
   };
   let host = await openHost(context, options);
+  if (only !== undefined) host.snapshot.entry(only);
   if (isStartedByOwnEntry(context.io.env, host.servers.entries())) {
+    if (only !== undefined)
+      throw new HostError("config", `"${only}" runs mcp serve on this same config, which would never end.`);
     context.warn("A gateway on this same config started this one, so it serves nothing.");
     host = await openHost(context, { ...options, servers: {} });
   }
-  const gateway = new Gateway(host, { isSearch: search === true });
+  const gateway = new Gateway(host, { isSearch: flags.search === true, only, audience });
   gateway.live.on("problem", (error) => context.warn(describeFailure(error).replaceAll("\n", " ")));
   context.onClose(() => gateway.close());
-  void gateway.live.started();
   return gateway;
 }
 

@@ -1,7 +1,7 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import { chmod } from "node:fs/promises";
-import { withFileLock } from "../base/file-lock.js";
-import { PRIVATE_FILE, readText, writeAtomic } from "../base/files.js";
+import { withFileLock } from "../../base/file-lock.js";
+import { PRIVATE_FILE, readText, writeAtomic } from "../../base/files.js";
 
 /** The file holds the bare token, so that a shell or `{file:}` can read it. The prefix is its format's version. */
 const PREFIX = "mcpmoor1_";
@@ -16,7 +16,9 @@ export function loadToken(file: string): Promise<string> {
   });
 }
 
-export function carriesToken(authorization: string | undefined, token: string): boolean {
-  const digest = (text: string) => createHash("sha256").update(text).digest();
-  return timingSafeEqual(digest(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1] ?? ""), digest(token));
+/** It takes as long for any guess, of any length. */
+export function carriesToken(authorization: string | undefined, token: Buffer): boolean {
+  const given = Buffer.from(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1] ?? "");
+  const hasLength = given.length === token.length;
+  return timingSafeEqual(hasLength ? given : token, token) && hasLength;
 }

@@ -3,11 +3,10 @@ import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { hostHeaderValidation, originValidation } from "@modelcontextprotocol/node";
-import { HostError, messageOf, systemCode } from "../base/errors.js";
-import type { Places } from "../base/places.js";
-import type { Gateway } from "./gateway.js";
-import { HttpHandler } from "./http-handler.js";
+import { HostError, messageOf, systemCode } from "../../base/errors.js";
+import type { Places } from "../../base/places.js";
+import type { Gateway } from "../gateway.js";
+import { HttpHandler } from "./handler.js";
 import { carriesToken, loadToken } from "./token.js";
 
 export interface ListenOptions {
@@ -30,6 +29,8 @@ export class HttpFront {
   readonly isLoopback: boolean;
   private readonly port: number;
   private readonly names: string[];
+  /** The last Host header that passed, since most requests repeat it. */
+  private knownHost: string | undefined;
   private endpoint: HttpHandler | undefined;
 
   private constructor(
@@ -45,13 +46,15 @@ export class HttpFront {
     this.port = bound.port;
     this.isLoopback = /^(127\.|::1$)/.test(bound.address);
     this.url = `http://${isEverywhere ? "127.0.0.1" : urlName(address)}:${bound.port}/mcp`;
-    const guards = [hostHeaderValidation(this.names), originValidation(this.names)];
+    const expected = token === undefined ? undefined : Buffer.from(token);
     server.on("request", (request, response) => {
       const refuse = (status: number, message: string, headers = {}) =>
         response.writeHead(status, { "content-type": "text/plain", ...headers }).end(`${message}\n`);
-      if (!guards.every((passes) => passes(request, response))) return;
-      if (!PATHS.includes(request.url?.split("?", 1)[0] ?? "")) refuse(404, "The MCP endpoint is /mcp.");
-      else if (token !== undefined && !carriesToken(request.headers.authorization, token))
+      const { host = "", origin, authorization } = request.headers;
+      if (!this.isOwnHost(host)) refuse(403, "The Host header names another host. To answer to it, pass --allow-host.");
+      else if (origin && !this.isOwn(origin)) refuse(403, "The Origin header names another host.");
+      else if (!PATHS.includes(request.url?.split("?", 1)[0] ?? "")) refuse(404, "The MCP endpoint is /mcp.");
+      else if (expected && !carriesToken(authorization, expected))
         refuse(401, "Send the gateway's token as: Authorization: Bearer TOKEN", { "www-authenticate": "Bearer" });
       else if (this.endpoint) this.endpoint.handle(request, response);
       else refuse(503, "The gateway is starting.", { "retry-after": "1" });
@@ -93,6 +96,16 @@ export class HttpFront {
     this.server.close();
     await this.endpoint?.close();
     this.server.closeAllConnections();
+  }
+
+  private isOwnHost(host: string): boolean {
+    if (host !== this.knownHost && (/[/\\@?#]/.test(host) || !this.isOwn(`http://${host}`))) return false;
+    this.knownHost = host;
+    return true;
+  }
+
+  private isOwn(url: string): boolean {
+    return URL.canParse(url) && this.names.includes(new URL(url).hostname);
   }
 }
 

@@ -1,0 +1,27 @@
+// What a tool's definition says about MCP Apps: pages that a client renders, and that call tools themselves.
+import type { Tool } from "@modelcontextprotocol/client";
+import { isObject } from "../base/json.js";
+
+/** The earlier spelling of `ui.resourceUri`, which servers still write beside it. */
+const FLAT_KEY = "ui/resourceUri";
+
+export const isForModel = (tool: Tool) => isVisibleTo("model", tool);
+export const isForApp = (tool: Tool) => isVisibleTo("app", tool);
+
+/** The address of the page that shows the tool's results. */
+export function pageOf({ _meta }: Tool): string | undefined {
+  const uri = (isObject(_meta?.ui) && _meta.ui.resourceUri) || _meta?.[FLAT_KEY];
+  return typeof uri === "string" && uri.startsWith("ui://") ? uri : undefined;
+}
+
+export function withPage(tool: Tool, resourceUri: string): Tool {
+  const meta = { ...tool._meta };
+  if (isObject(meta.ui)) meta.ui = { ...meta.ui, resourceUri };
+  if (FLAT_KEY in meta) meta[FLAT_KEY] = resourceUri;
+  return { ...tool, _meta: meta };
+}
+
+function isVisibleTo(user: "model" | "app", { _meta }: Tool): boolean {
+  const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
+  return !Array.isArray(visibility) || visibility.includes(user);
+}
