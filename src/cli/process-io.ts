@@ -1,4 +1,4 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import type { Io, OutputStream, TerminalAnswer, TerminalQuestion } from "./io.js";
 import { redirectStdout } from "./redirect-stdout.js";
@@ -9,6 +9,10 @@ export type Prompter = <Q extends TerminalQuestion>(
 ) => Promise<TerminalAnswer<Q> | undefined>;
 
 const SIGNAL_EXITS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 };
+/** Any pipe has room for this many UTF-16 units, so writing them cannot block. */
+const SHORT_OUTPUT = 1024;
+/** Taken now, since `redirectStdout` replaces it. */
+const writeDirectly = writeSync;
 
 export interface ProcessIo extends Io {
   /** Ends the process once everything written has left it. A signal's own exit code wins. */
@@ -92,13 +96,27 @@ function outputStream(fd: 1 | 2): OutputStream & { drained(): Promise<unknown>; 
     return opened;
   };
   const isTTY = fstatSync(fd).isCharacterDevice() && stream().isTTY === true;
+  let room = isTTY || process.platform === "win32" ? 0 : SHORT_OUTPUT;
+  /** A short output needs no stream. Gives what is left for one, which then also reports any error. */
+  const afterShortWrite = (data: string): string | Buffer => {
+    room -= data.length;
+    if (opened || room < 0) return data;
+    const bytes = Buffer.from(data);
+    try {
+      return bytes.subarray(writeDirectly(fd, bytes));
+    } catch {
+      return data;
+    }
+  };
   return {
     isTTY,
     columns: (isTTY && stream().columns) || 80,
     write(data, onWritten) {
+      const rest = afterShortWrite(data);
+      if (rest.length === 0 && !opened) return onWritten && queueMicrotask(onWritten);
       // The stream's own `write` may have been pointed at stderr.
       const { write } = Object.getPrototypeOf(stream()) as Writable;
-      lastWrite = new Promise((resolve) => write.call(stream(), data, "utf8", resolve)).then(() => onWritten?.());
+      lastWrite = new Promise((resolve) => write.call(stream(), rest, "utf8", resolve)).then(() => onWritten?.());
     },
     drained: () => lastWrite,
     hasFailed: () => hasFailed,

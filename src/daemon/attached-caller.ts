@@ -3,6 +3,7 @@ import { asNumber, parseJson } from "../base/json.js";
 import type { JsonSocket } from "../connect/daemon/json-socket.js";
 import type { AttachRequest, SharingEvent } from "../connect/daemon/messages.js";
 import { decode, encode, type RpcMessage } from "../protocol/codec.js";
+import { RPC_CODES } from "../protocol/revisions.js";
 
 /** A caller that has stopped reading loses progress and logs past this, and never an answer. */
 const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
@@ -36,7 +37,13 @@ export class AttachedCaller {
   }
 
   send(message: RpcMessage): void {
-    this.write(encode(message));
+    try {
+      this.write(encode(message));
+    } catch {
+      // It overflowed the stack. The messages behind it are other callers', and must not be lost with it.
+      const error = { code: RPC_CODES.internalError, message: "The answer is nested too deeply." };
+      if (!("method" in message)) this.write(encode({ jsonrpc: "2.0", id: message.id, error }));
+    }
   }
 
   tell(event: SharingEvent): void {

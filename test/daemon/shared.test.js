@@ -50,6 +50,14 @@ describe.skipIf(process.platform === "win32")("a shared server", () => {
     expect(JSON.parse(await said(wary, "s_env")).cwd).toContain(join(box.data, "isolated"));
   });
 
+  test("a rule reads a relative path from where the server runs, and not from the caller's folder", async () => {
+    const { box, s } = project();
+    box.userConfig({ mcp: { s: s() }, permission: { s_args: { [`*=${box.path("secrets")}/**`]: "deny" } } });
+    const host = await open(box, { cwd: box.path("sub"), trust: true });
+    await expect(host.call("s_args", { path: "secrets/key" })).rejects.toMatchObject({ code: "denied" });
+    expect(await said(host, "s_args", { path: "../secrets/key" })).toContain("secrets");
+  });
+
   test("a caller with another key or account gets its own instance, and is told so", async () => {
     const { box, running } = project({}, { environment: { API_KEY: "{env:API_KEY}" } });
     const first = await open(box, { env: { ...box.env, API_KEY: "made-up-one" } });

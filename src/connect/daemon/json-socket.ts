@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { writeCorked } from "../../base/corked.js";
 import { parseJson } from "../../base/json.js";
 import { lineSplitter } from "../../base/lines.js";
 
@@ -31,7 +32,7 @@ export class JsonSocket<Incoming, Outgoing> {
   }
 
   send(message: Outgoing): void {
-    if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
+    if (this.socket.writable) writeCorked(this.socket, `${JSON.stringify(message)}\n`);
   }
 
   /** Undefined once the other end has gone. */
