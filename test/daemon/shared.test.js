@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -126,6 +127,14 @@ describe.skipIf(process.platform === "win32")("a shared server", () => {
     });
     expect(await said(host, "s_count")).toBe("1");
     expect(running()).toEqual(box.lines("pids").slice(1));
+  });
+
+  test("a call works though its caller has been too busy to notice that the daemon was stopped", async () => {
+    const { box } = project();
+    const host = await open(box);
+    await host.call("s_count");
+    execFileSync(process.execPath, [BIN, "daemon", "stop"], { cwd: box.project, env: box.env });
+    expect(await said(host, "s_count")).toBe("1");
   });
 
   test("a failed start, a crash and a timeout are explained as they are without the daemon", async () => {

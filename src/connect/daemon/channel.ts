@@ -1,5 +1,5 @@
 import { writeCorked } from "../../base/corked.js";
-import { cancelled, HostError } from "../../base/errors.js";
+import { cancelled, HostError, systemCode } from "../../base/errors.js";
 import { parseJson } from "../../base/json.js";
 import type { Places } from "../../base/places.js";
 import { unlessAborted } from "../../base/waiting.js";
@@ -61,6 +61,7 @@ export class SharedChannel implements Channel {
   private isClosed = false;
   private onSettled = () => {};
   private isLost = false;
+  private sent = 0;
 
   constructor(
     private readonly daemon: JsonSocket<never, ToHolder>,
@@ -99,7 +100,16 @@ export class SharedChannel implements Channel {
     if (this.failure) throw this.failure;
     const line = encode(message);
     this.receiver?.onSent(line, owner);
-    if (this.daemon.socket.writable) writeCorked(this.daemon.socket, `${line}\n`);
+    const number = ++this.sent;
+    return new Promise((resolve, reject) => {
+      // The last line of a write that fails has not arrived whole, so the link may take it to the next daemon.
+      const onWritten = (error: unknown) =>
+        systemCode(error) === "EPIPE" && number === this.sent
+          ? reject(new HostError("session_expired", "The daemon had ended, so nothing was sent."))
+          : resolve();
+      if (this.daemon.socket.writable) writeCorked(this.daemon.socket, `${line}\n`, onWritten);
+      else resolve();
+    });
   }
 
   diagnostics(): Diagnostics {
