@@ -1,4 +1,4 @@
-// The least that any Node client could do: start every server at once, list its tools, perhaps call one, and stop it.
+// The least that any Node client could do: start every server at once, list its tools, perhaps call one, and let it exit.
 // Usage: floor.cjs CONFIG [SERVER TOOL ARGUMENTS_JSON]
 const { spawn } = require("node:child_process");
 const { readFileSync } = require("node:fs");
@@ -11,7 +11,7 @@ for (const [name, { command }] of Object.entries(JSON.parse(readFileSync(config,
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   const finish = (text) => {
     console.log(text);
-    child.kill();
+    child.stdin.end();
   };
   const receive = ({ id, result }) => {
     if (id === 1) {

@@ -4,6 +4,14 @@ import { readFileSync } from "node:fs";
 
 export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 
+function megabytesOf(pid, field) {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+}
+
+export const residentMegabytes = (pid) => megabytesOf(pid, "VmRSS");
+
+export const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+
 /** Runs a command to its end. A wrong answer stops the benchmark, so that a failure cannot pass for speed. */
 export async function run({ argv, cwd, env, expect }, { watchMemory = false } = {}) {
   const began = performance.now();
@@ -13,10 +21,7 @@ export async function run({ argv, cwd, env, expect }, { watchMemory = false } = 
   let megabytes = 0;
   const readPeak = () => {
     try {
-      megabytes = Math.max(
-        megabytes,
-        Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024,
-      );
+      megabytes = Math.max(megabytes, megabytesOf(child.pid, "VmHWM"));
     } catch {
       // It has just exited.
     }
@@ -28,7 +33,7 @@ export async function run({ argv, cwd, env, expect }, { watchMemory = false } = 
   const output = Buffer.concat(chunks).toString();
   if (code !== 0 || (expect && !expect(output)))
     throw new Error(`${argv.join(" ")} gave exit code ${code}:\n${output.slice(0, 2000)}`);
-  return { ms, megabytes };
+  return { ms, megabytes, output };
 }
 
 /** Median time and peak memory of each named command. They take turns, after one round that is not counted. */

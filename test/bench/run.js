@@ -2,7 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { node24 } from "../../scripts/outside-tools.js";
-import { CASES } from "./cases.js";
+import { COMMAND_CASES } from "./command-cases.js";
+import { GATEWAY_CASES } from "./gateway-cases.js";
 import { installPeers } from "./workspace.js";
 
 const words = process.argv.slice(2);
@@ -16,26 +17,12 @@ const chosen = words.filter((word) => !word.startsWith("--"));
 const figure = (value) =>
   value.toLocaleString("en-US", { maximumFractionDigits: value < 10 ? 2 : value < 100 ? 1 : 0 });
 
-console.log(`Node ${process.versions.node}, ${availableParallelism()} cores, ${cpus()[0].model.trim()}\n`);
-console.log("| Work | Floor | mcpmoor | mcporter | OpenCode | Target | Met |\n|---|---|---|---|---|---|---|");
-for (const name of chosen.length > 0 ? chosen : Object.keys(CASES)) {
-  for (const {
-    work,
-    unit,
-    values,
-    target,
-    goal = `≤ ${target}×`,
-    isMet = values.mcpmoor <= target * values.floor,
-  } of await CASES[name](peers)) {
-    const cell = (value) =>
-      value === undefined ? "" : `${figure(value)} ${unit} (${(value / values.floor).toFixed(2)}×)`;
-    const cells = [
-      work,
-      `${figure(values.floor)} ${unit}`,
-      ...["mcpmoor", "mcporter", "opencode"].map((who) => cell(values[who])),
-      goal,
-      isMet ? "yes" : "no",
-    ];
-    console.log(`| ${cells.join(" | ")} |`);
+console.log(`Node ${process.versions.node}, ${availableParallelism()} cores, ${cpus()[0].model.trim()}`);
+const cases = { ...COMMAND_CASES, ...GATEWAY_CASES };
+for (const name of chosen.length > 0 ? chosen : Object.keys(cases)) {
+  for (const { work, unit, values } of await cases[name](peers)) {
+    console.log(`\n${work}`);
+    for (const [who, value] of Object.entries(values))
+      console.log(`  ${who.padEnd(18)} ${figure(value)} ${unit} (${(value / values.floor).toFixed(2)}×)`);
   }
 }

@@ -27,7 +27,7 @@ export async function connect({ argv, cwd, env }) {
     clientInfo: { name: "bare", version: "1" },
   });
   send({ method: "notifications/initialized" });
-  await request("tools/list", {});
+  const { tools } = (await request("tools/list", {})).result;
   const close = () => Promise.all([once(child, "close"), child.stdin.end()]);
-  return { pid: child.pid, request, answers, close };
+  return { pid: child.pid, tools, request, answers, close };
 }

@@ -1,0 +1,141 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { stringify } from "smol-toml";
+import { root } from "../../scripts/bundle-options.js";
+import { connect } from "../support/rpc.js";
+import { connectOverHttp, freePort } from "./http-client.js";
+import { childrenOf, median, residentMegabytes, run } from "./measure.js";
+import { bareNode, scripted, twentyServers, within } from "./workspace.js";
+
+const AT_ONCE = 16;
+const ROUNDS = 7;
+const ROUND_MS = 1500;
+/** A wildcard, a deny and a rule on an argument of the very tool that is called, so that each call is judged in full. */
+const RULES = { "*": "ask", "s_*": "allow", "s_delete*": "deny", s_echo: { "*": "allow", "text=secret*": "deny" } };
+
+const relay = (front) => [process.execPath, `${root}test/bench/relay.cjs`, `${front}`, ...scripted()];
+const fastmcp = (peers, front) => [peers.python, `${root}test/bench/fastmcp-proxy.py`, `${front}`, ...scripted()];
+const medians = (samples) => Object.fromEntries(Object.entries(samples).map(([name, list]) => [name, median(list)]));
+
+async function echoOf(client) {
+  const { name } = (await client.request("tools/list", {})).result.tools.find(({ name }) => name.endsWith("echo"));
+  return async () => {
+    const { result } = await client.request("tools/call", { name, arguments: { text: "hello" } });
+    if (result?.content[0].text !== "hello") throw new Error(`${name} gave a wrong answer.`);
+  };
+}
+
+async function callsPerSecond(call, atOnce) {
+  const began = performance.now();
+  let calls = 0;
+  const caller = async () => {
+    for (; performance.now() - began < ROUND_MS; calls++) await call();
+  };
+  await Promise.all(Array.from({ length: atOnce }, caller));
+  return (calls * 1000) / (performance.now() - began);
+}
+
+/** The contenders take turns, after one round that is not counted. */
+async function rates(front, openers) {
+  const clients = new Map();
+  try {
+    for (const [name, open] of Object.entries(openers)) if (open) clients.set(name, await open());
+    const calls = await Promise.all([...clients].map(async ([name, client]) => [name, await echoOf(client)]));
+    const rows = [];
+    for (const atOnce of [AT_ONCE, 1]) {
+      const samples = Object.fromEntries(calls.map(([name]) => [name, []]));
+      for (let round = 0; round <= (atOnce > 1 ? ROUNDS : 3); round++) {
+        for (const [name, call] of round % 2 ? calls : calls.toReversed()) {
+          const rate = await callsPerSecond(call, atOnce);
+          if (round > 0) samples[name].push(rate);
+        }
+      }
+      rows.push({ work: `${front}, ${atOnce} at once`, unit: "/s", values: medians(samples) });
+    }
+    return rows;
+  } finally {
+    await Promise.all([...clients.values()].map((client) => client.close()));
+  }
+}
+
+export const GATEWAY_CASES = {
+  stdio: (peers) =>
+    within({ s: scripted() }, { permission: RULES }, (space) =>
+      rates("stdio", {
+        floor: () => connect(space.command(relay("stdio"))),
+        "mcp serve": () => connect(space.mcp(["serve"])),
+        "mcp serve NAME": () => connect(space.mcp(["serve", "s"])),
+        FastMCP: peers && (() => connect(space.command(fastmcp(peers, "stdio")))),
+      }),
+    ),
+
+  http: (peers) =>
+    within({ s: scripted() }, { permission: RULES }, (space) => {
+      const at = (commandFor, options) => async () => {
+        const port = await freePort();
+        return connectOverHttp(commandFor(port), { port, ...options });
+      };
+      const tokenFile = join(space.home, ".local/share/mcpmoor/gateway-token");
+      const headers = () => ({ authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}` });
+      const npm = (port) => [...peers.npm, "--host", "127.0.0.1", "--port", `${port}`, "--", ...scripted()];
+      const crate = (port) => {
+        const [command, ...args] = scripted();
+        const proxy = { name: "proxy", separator: "_", listen: { host: "127.0.0.1", port } };
+        space.write("proxy.toml", stringify({ proxy, backends: [{ name: "s", transport: "stdio", command, args }] }));
+        return [...peers.crate, "--config", "proxy.toml"];
+      };
+      return rates("HTTP", {
+        floor: at((port) => space.command(relay(port))),
+        "mcp serve": at((port) => space.mcp(["serve", "--http", `${port}`]), { headers }),
+        "mcp serve NAME": at((port) => space.mcp(["serve", "s", "--http", `${port}`]), { headers }),
+        FastMCP: peers && at((port) => space.command(fastmcp(peers, port))),
+        "mcp-proxy (npm)": peers && at((port) => space.command(npm(port))),
+        "mcp-proxy (crate)": peers && at((port) => space.command(crate(port)), { path: "/" }),
+      });
+    }),
+
+  /** A gateway whose servers have been listed once before. */
+  lazy: () =>
+    within(twentyServers(), {}, async (space) => {
+      const start = async (args) => {
+        const began = performance.now();
+        const client = await connect(space.mcp(["serve", ...args]));
+        return { client, ms: performance.now() - began };
+      };
+      const expected = JSON.parse((await run(space.mcp(["tools", "--json"]))).output).tools.length;
+      for (const args of [[], ["s0"]]) {
+        const { client } = await start(args);
+        while (args.length === 0 && (await client.request("tools/list", {})).result.tools.length < expected)
+          await sleep(500);
+        await sleep(3000);
+        await client.close();
+      }
+
+      const times = { floor: [], mcpmoor: [] };
+      for (let round = 0; round < 21; round++) {
+        times.floor.push((await run(space.command(bareNode))).ms);
+        const { client, ms } = await start([]);
+        await client.close();
+        if (client.tools.length !== expected)
+          throw new Error(`${client.tools.length} of ${expected} tools are listed.`);
+        times.mcpmoor.push(ms);
+      }
+
+      const idle = async (command) => {
+        const client = await connect(command);
+        await sleep(2000);
+        const [megabytes, children] = [residentMegabytes(client.pid), childrenOf(client.pid)];
+        await client.close();
+        if (children.length > 0) throw new Error(`${command.argv.join(" ")} has started a process.`);
+        return megabytes;
+      };
+      const waiting = space.command([process.execPath, "-e", "setTimeout(() => {}, 2000)"]);
+      const floor = (await run(waiting, { watchMemory: true })).megabytes;
+      return [
+        { work: `second start, to ${expected} tools of 20 servers`, unit: "ms", values: medians(times) },
+        { work: "idle serve, 20 servers", unit: "MB", values: { floor, mcpmoor: await idle(space.mcp(["serve"])) } },
+        { work: "idle serve NAME", unit: "MB", values: { floor, mcpmoor: await idle(space.mcp(["serve", "s0"])) } },
+      ];
+    }),
+};
