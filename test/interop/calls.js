@@ -3,6 +3,8 @@
 /** An integer that a double cannot hold. */
 export const ID = 1234567890123456789n;
 export const QUESTION = "Who is there?";
+/** Plain `mcp serve` says which server asks. */
+export const NAMED_QUESTION = `[shop] ${QUESTION}`;
 export const ADA = { action: "accept", content: { name: "Ada" } };
 export const STEPS = [1, 2, 3].map((step) => ({ progress: step, total: 3, message: `step ${step}` }));
 

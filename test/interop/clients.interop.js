@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BIN } from "../support/sandbox.js";
-import { ID, QUESTION, STEPS } from "./calls.js";
+import { ID, NAMED_QUESTION, STEPS } from "./calls.js";
 import { CLIENTS, SERVERS } from "./peers.js";
 import { workspace } from "./workspace.js";
 
@@ -38,7 +38,8 @@ for (const { client, server } of pairs) {
       test("sends a 64-bit integer", () => expect(seen.record.digits).toBe(`${ID}`));
       test("gets a 64-bit integer back", () => expect(seen.record.n).toBe(`${ID}`));
       test("gets progress", () => expect(seen.progress).toEqual(STEPS.map(({ message }) => message)));
-      test("answers a question", () => expect(seen).toMatchObject({ questions: [QUESTION], welcome: "Welcome, Ada" }));
+      test("answers a question", () =>
+        expect(seen).toMatchObject({ questions: [NAMED_QUESTION], welcome: "Welcome, Ada" }));
       test("lists and reads a resource", () =>
         expect(seen).toMatchObject({ resources: ["shop://motto"], motto: "Open all hours" }));
       test("lists and gets a prompt", () =>

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { BIN } from "../support/sandbox.js";
-import { ADA, callsFor, ID, QUESTION, STEPS, textResult } from "./calls.js";
+import { ADA, callsFor, ID, NAMED_QUESTION, STEPS, textResult } from "./calls.js";
 import { rawClient } from "./raw-client.js";
 import { workspace } from "./workspace.js";
 
@@ -40,7 +40,7 @@ export function describeGateway({ offers, config }) {
 
       test("passes a question on, and its answer back", async () => {
         expect(await client.call("shop_ask", "{}", ADA)).toMatchObject({
-          questions: [{ message: QUESTION, requestedSchema: { properties: { name: { type: "string" } } } }],
+          questions: [{ message: NAMED_QUESTION, requestedSchema: { properties: { name: { type: "string" } } } }],
           result: textResult("Welcome, Ada"),
         });
       });
@@ -75,7 +75,7 @@ export function describeGateway({ offers, config }) {
 
       test("passes a task's question on, and its answer back", async () => {
         expect(await client.call("shop_interview", "{}", ADA)).toMatchObject({
-          questions: [{ message: QUESTION }],
+          questions: [{ message: NAMED_QUESTION }],
           result: textResult("Welcome, Ada"),
         });
       });
