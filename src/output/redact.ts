@@ -15,17 +15,18 @@ const STOCK =
 
 /** Masks secrets by known value and by where they stand. */
 export class Redactor {
-  private known: string[] = [];
+  // A private name, so that no object that holds a redactor writes the secrets out as JSON.
+  #known: string[] = [];
   private readonly recent = new Set<string>();
   private readonly names = new Set<string>();
   private readonly shapes = tokenShapes();
 
   add(secret: string): void {
-    if (secret.length < SHORTEST_SECRET || this.known.includes(secret) || this.isPublic(secret)) return;
+    if (secret.length < SHORTEST_SECRET || this.#known.includes(secret) || this.isPublic(secret)) return;
     const lines = secret.split(/\r?\n/).filter((line) => line.length >= 16);
     const urlEncoded = new URLSearchParams({ secret }).toString().slice("secret=".length);
     const spellings = [secret, JSON.stringify(secret).slice(1, -1), urlEncoded, urlEncoded.replaceAll("+", "%20")];
-    this.known = [...new Set([...this.known, ...spellings, ...lines])];
+    this.#known = [...new Set([...this.#known, ...spellings, ...lines])];
   }
 
   /** For a secret that may change with every answer, as a cookie may. The one that was added longest ago gives way. */
@@ -39,12 +40,12 @@ export class Redactor {
   /** Names have to be typed, and masking a word in one would only give that word away. It stays masked by position. */
   spare(names: string[]): void {
     for (const name of names) this.names.add(name);
-    this.known = this.known.filter((secret) => !this.isPublic(secret));
+    this.#known = this.#known.filter((secret) => !this.isPublic(secret));
   }
 
   /** Masks known secrets only: for text in which an example token is content. */
   knownOnly(text: string): string {
-    const found = [...this.known, ...this.recent].filter((secret) => text.includes(secret));
+    const found = [...this.#known, ...this.recent].filter((secret) => text.includes(secret));
     // Longest first, so that a secret that contains another is masked whole.
     return found.sort((a, b) => b.length - a.length).reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
   }

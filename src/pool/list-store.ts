@@ -9,6 +9,7 @@ import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
 import { type Launch, launchKey } from "../connect/launch.js";
 import type { Redactor } from "../output/redact.js";
+import { MODERN_PROTOCOL } from "../protocol/revisions.js";
 import type { ServerTools } from "./tool-cache.js";
 
 export type OfferingKind = "resources" | "resourceTemplates" | "prompts" | "skills";
@@ -83,8 +84,9 @@ export class ListStore {
   /** Lists that may not be stored remove the file, which is then out of date. A read-only home is no error. */
   write(key: string, lists: AllLists, launch: Launch, isPrivate: boolean): void {
     const body = stringifyExact(lists);
-    // Only running a helper would tell whose account a later start has.
-    const isOfUnknownAccount = isPrivate && launch.type === "remote" && launch.headersHelper !== undefined;
+    // Only running a helper would tell whose account a later start has. An older server cannot mark a list as private.
+    const hasHelper = launch.type === "remote" && launch.headersHelper !== undefined;
+    const isOfUnknownAccount = hasHelper && (isPrivate || lists.protocol !== MODERN_PROTOCOL);
     if (isOfUnknownAccount || Buffer.byteLength(body) > MOST_BYTES || this.holdsSecret(body, launch)) {
       this.enqueue(() => rm(this.pathOf(key), { force: true }));
       return;

@@ -144,7 +144,9 @@ export class LazyStart {
     const { snapshot, servers } = this.host;
     if (definitionOf(snapshot.entry(name))?.start === "eager") return undefined;
     const link = servers.link(name);
-    return hasKeychainLogin(link.launch, snapshot) ? undefined : { link, key: await this.store.keyOf(link.launch) };
+    // Its lists may depend on the client's roots, which are not known at the start and may change.
+    if (link.launch.relaysRoots || hasKeychainLogin(link.launch, snapshot)) return undefined;
+    return { link, key: await this.store.keyOf(link.launch) };
   }
 
   private storedState(server: LazyServer): ConnectedState | undefined {

@@ -134,3 +134,17 @@ test("an agent cannot name the files in a path argument", async () => {
   for (const path of [file, `${DATA}/lists/new.jsonl`, `${DATA}/lists-key.json`])
     expect(await verdict({ path }), path).toBe("deny");
 });
+
+test("a shared server's key does not depend on the secrets that its caller has learnt", async () => {
+  const box = sandbox();
+  box.userConfig({ mcp: { s: { ...LOCAL, shared: true } } });
+  const places = findPlaces(box.project, box.env);
+  const redactor = new Redactor();
+  const snapshot = await Snapshot.take(places, { redactor });
+  const store = new ListStore(places, redactor);
+  const key = () => store.keyOf(snapshot.launch(snapshot.entry("s")));
+  const before = await key();
+  redactor.add("made-up-4711");
+  expect(await key()).toBe(before);
+  await store.saved;
+});

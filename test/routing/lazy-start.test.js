@@ -1,8 +1,8 @@
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { statelessHandler } from "../../fixtures/servers/http.js";
 import { findPlaces } from "../../src/base/places.js";
 import { Host } from "../../src/host/host.js";
 import { LiveCatalog } from "../../src/routing/live-catalog.js";
@@ -229,10 +229,51 @@ test("a secret that a server repeats in a list stays off the disk", async () => 
   expect(storedFiles(box).map(box.read)).toEqual([expect.stringContaining("note://b")]);
 });
 
+/** A server that lists one tool, named after the account in its `x-account` header. */
+function accountServer(cacheScope) {
+  return async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method } = await json(request);
+    if (id === undefined) return response.writeHead(202).end();
+    const capabilities = { tools: {} };
+    const result = {
+      ...(cacheScope
+        ? { "server/discover": { supportedVersions: ["2026-07-28"], capabilities } }
+        : { initialize: { protocolVersion: "2025-11-25", capabilities, serverInfo: { name: "s", version: "1" } } }),
+      "tools/list": { tools: [tool(request.headers["x-account"])], cacheScope },
+    }[method];
+    const outcome = result ? { result } : { error: { code: -32601, message: "Method not found" } };
+    response.writeHead(200, { "content-type": "application/json" });
+    response.end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
+  };
+}
+
+test("an older server's list does not outlast the account that a header helper gave", async () => {
+  const box = sandbox();
+  const { entry } = await listen(accountServer());
+  box.userConfig({ mcp: { web: { ...entry, headersHelper: `cat ${box.path("headers")}` } } });
+  for (const account of ["ann", "bob"]) {
+    box.write("headers", { "x-account": account });
+    const { ids, close } = await open(box);
+    expect(await ids()).toEqual([`web_${account}`]);
+    await close();
+  }
+});
+
+test("a server that is given its client's roots is asked by every gateway", async () => {
+  const box = sandbox();
+  const a = listing(box, "a", { roots: "client" });
+  box.userConfig({ mcp: { a: a.entry } });
+  await (await open(box)).close();
+  a.lists({ resources: [{ name: "plan", uri: "note://other-root" }] });
+  expect(await (await open(box)).keys("resources")).toEqual(["note://other-root"]);
+});
+
 test("a look-up sends no request and runs no header helper", async () => {
   const box = sandbox();
-  const { entry, requests } = await listen(await statelessHandler());
-  box.userConfig({ mcp: { web: { ...entry, headersHelper: `echo x >> ${box.path("runs")} && echo {}` } } });
+  const { entry, requests } = await listen(accountServer("public"));
+  const headersHelper = `echo x >> ${box.path("runs")} && cat ${box.write("headers", { "x-account": "add" })}`;
+  box.userConfig({ mcp: { web: { ...entry, headersHelper } } });
   await fillStore(box, [{}]);
   const before = [requests.length, box.lines("runs").length];
   expect(before).not.toContain(0);
