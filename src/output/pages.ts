@@ -19,13 +19,20 @@ export function isPageAddress(uri: string): boolean {
   return uri.startsWith(PREFIX);
 }
 
-export class Pages {
-  private readonly results = new Map<string, { file: string; client: string; identity: string }>();
+interface Saved {
+  file: string;
+  client: string;
+  identity: string;
+  check?: () => Promise<unknown>;
+}
 
-  /** The address of the file's first page, which only this client can read. */
-  publish(file: string, client: string): string {
+export class Pages {
+  private readonly results = new Map<string, Saved>();
+
+  /** The address of the file's first page, which only this client can read, and only while `check` does not throw. */
+  publish(file: string, client: string, check?: Saved["check"]): string {
     const token = randomBytes(16).toString("hex");
-    this.results.set(token, { file, client, identity: identityOf(statSync(file)) });
+    this.results.set(token, { file, client, identity: identityOf(statSync(file)), check });
     for (const oldest of this.results.keys()) {
       if (this.results.size <= MOST_RESULTS) break;
       this.results.delete(oldest);
@@ -42,6 +49,7 @@ export class Pages {
     const { token, start } = parse(uri);
     const saved = this.results.get(token);
     if (saved?.client !== client) throw noSuchPage(uri);
+    await saved.check?.();
     // A tool may write to this folder, and could put a pipe or a link to a private file in the result's place.
     const handle = await open(saved.file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => undefined);
     try {

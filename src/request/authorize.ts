@@ -72,6 +72,15 @@ export const authorize: Step = async (request, next, services) => {
   }
 };
 
+/** A function that throws if the request, which has ended, would now be denied. */
+export function denyCheck({ target, sent, caller }: RoutedRequest, services: Services): () => Promise<void> {
+  return async () => {
+    await judge({ target, sent, caller, history: {} }, services).catch((error: unknown) => {
+      if (isWithdrawal(error)) throw error;
+    });
+  };
+}
+
 /** Resolves once the current rules allow the request, or the caller has consented. */
 async function permit(request: RoutedRequest, services: Services): Promise<void> {
   const { history } = request;
@@ -89,7 +98,10 @@ async function permit(request: RoutedRequest, services: Services): Promise<void>
 }
 
 /** Throws when the request is denied, or its server may no longer be used. */
-async function judge({ target, sent, caller, history }: RoutedRequest, services: Services): Promise<Verdict> {
+async function judge(
+  { target, sent, caller, history }: Pick<RoutedRequest, "target" | "sent" | "caller" | "history">,
+  services: Services,
+): Promise<Verdict> {
   const { snapshot, verdicts, servers, offerings } = services;
   const options = { isDelegated: caller.kind !== "person" };
   const isCustom = target.kind === "tool" && target.tool.custom !== undefined;

@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from "../base/json.js";
 import { jsonFits, limitOf, type PartsKey, partsFit } from "../output/limit.js";
 import { isPageAddress, Pages } from "../output/pages.js";
+import { denyCheck } from "./authorize.js";
 import type { Next, RoutedRequest, Services, Step, TrackedRequest } from "./request.js";
 
 const PARTS: Partial<Record<RoutedRequest["method"], PartsKey>> = {
@@ -29,7 +30,7 @@ export const limit: Step = async (request, next, services) => {
   if ((!arePartsOver && !isJsonOver) || (await isSkillFile(request, services))) return result;
 
   const { cutResult } = await import("../output/cut.js");
-  const publish = (file: string) => pagesOf(services).publish(file, caller.client);
+  const publish = (file: string) => pagesOf(services).publish(file, caller.client, denyCheck(request, services));
   return cutResult(result, { key, limit: size, arePartsOver, isJsonOver, places, publish });
 };
 

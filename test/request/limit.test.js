@@ -64,6 +64,18 @@ test("only its own caller reads a page, and neither that nor a refusal starts a 
   expect(box.exists("pids")).toBe(false);
 });
 
+test("a deny of the call ends the pages of its result", async () => {
+  const box = sandbox();
+  const mcp = { s: scripted() };
+  box.userConfig({ mcp, permission: { s_big: { "bytes=1": "deny" } } });
+  const host = await open(box);
+  const { uri } = (await host.call("s_big", { bytes: 60_000 })).content.at(-1);
+  expect((await host.read(uri)).contents[0].text).toMatch(/^x+$/);
+  box.userConfig({ mcp, permission: { s_big: { "bytes=60000": "deny" } } });
+  await host.reload();
+  await expect(host.read(uri)).rejects.toMatchObject({ code: "denied" });
+});
+
 test("structured content passes whole only to a caller that knows the tool's output schema", async () => {
   const tools = [tool("typed", { outputSchema: { type: "object" } }), tool("untyped")];
   const reply = (value) => `"result":${JSON.stringify(value)}`;
