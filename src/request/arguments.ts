@@ -25,7 +25,11 @@ export const checkArguments: Step = async (request, next) => {
     checkPromptArguments(target.prompt, request.params.arguments);
   if (request.method !== "tools/call" || target.kind !== "tool") return next(request);
   const { definition } = target.tool;
-  const header = request.headers && mismatchedHeader(definition.inputSchema, request.params.arguments, request.headers);
+  const { params, headers } = request;
+  const mismatch = (args: JsonObject) => headers && mismatchedHeader(definition.inputSchema, args, headers);
+  // JSON text may stand for an object, with a marked argument inside.
+  const header =
+    headers && (mismatch(params.arguments) ?? mismatch(convertArguments(params.arguments, definition.inputSchema)));
   if (header) {
     const message = `The ${header} header does not agree with the arguments.`;
     throw new HostError("invalid_arguments", message, { rpcCode: RPC_CODES.headerMismatch });
