@@ -40,8 +40,9 @@ export class Calls {
 
   /** For a message that names no call: the latest call, if only one caller could be meant. */
   likelyCause(): Operation | undefined {
-    const latest = this.all.at(-1);
-    const callers = new Set<unknown>(this.all.map(({ controls }) => controls.caller));
+    const running = this.all.filter(({ isBetweenRounds }) => !isBetweenRounds);
+    const latest = running.at(-1);
+    const callers = new Set<unknown>(running.map(({ controls }) => controls.caller));
     for (const [key, { caller, until }] of this.abandoned) {
       if (until < performance.now()) this.abandoned.delete(key);
       else callers.add(caller);

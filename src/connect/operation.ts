@@ -62,6 +62,8 @@ export class Operation {
   taskId: string | undefined;
   /** The server has answered a first round, so starting over could do the work twice. */
   hasBegun = false;
+  /** The server has answered a round, and holds no request of this call until the next. */
+  isBetweenRounds = false;
   /** The server has sent progress of its own. */
   private hasProgress = false;
   private readonly controller = new AbortController();
@@ -122,9 +124,10 @@ export class Operation {
     const params = progressToken === undefined ? given : { ...given, _meta: { progressToken } };
     let answers: JsonObject = {};
     for (let rounds = 1, unanswered = 0; ; rounds++) {
+      this.isBetweenRounds = false;
       const result = await this.send(method, { ...params, ...answers }, options);
       if (!this.isModern || !isObject(result) || result.resultType !== "input_required") return result;
-      this.hasBegun = true;
+      this.hasBegun = this.isBetweenRounds = true;
       this.progress.restart();
       const { inputRequests, requestState } = result;
       const responses = await this.answerAll(inputRequests);

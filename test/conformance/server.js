@@ -1,4 +1,4 @@
-// Runs the official suite's required server scenarios against `mcp serve --http`, in front of server-fixture.js.
+// Runs the official suite's required server scenarios against `mcp serve --http`, in front of required-fixture.js.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -16,7 +16,7 @@ const suite = join(
 );
 const home = mkdtempSync(join(tmpdir(), "mcpmoor-conformance-"));
 const config = join(home, "config.json");
-const entry = { type: "local", command: [process.execPath, here("server-fixture.js")], roots: "client" };
+const entry = { type: "local", command: [process.execPath, here("required-fixture.js")], roots: "client" };
 writeFileSync(config, JSON.stringify({ mcp: { test: entry } }));
 
 // The suite cannot send a bearer token.

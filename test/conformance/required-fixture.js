@@ -1,4 +1,4 @@
-// What the suite's server scenarios ask for, on stdio. The gateway puts "test_" before each name.
+// What the suite's required server scenarios ask for, on stdio. The gateway puts "test_" before each name.
 import { setTimeout as sleep } from "node:timers/promises";
 import { acceptedContent, inputRequired, ResourceNotFoundError, Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
