@@ -31,6 +31,8 @@ interface CommonLaunch {
   /** The capabilities of a gateway's client, which the server is told of in place of our own. */
   client?: JsonObject;
   soleClient?: SoleClient;
+  /** The revision that a gateway's client asked for in `initialize`, if the server should be asked for the same. */
+  clientRevision?: string;
   secrets: string[];
   /** Values that nothing marks as secret, though they could be. */
   guessed: string[];

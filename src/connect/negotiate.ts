@@ -75,7 +75,8 @@ class Negotiation {
     const { lastEra } = this.options;
     const mayProbe = this.launch.protocol === "auto" && this.rpc.channel.kind !== "sse";
     const wait = lastEra ? KNOWN_MODERN_WAIT_MS : PROBE_WAIT_MS;
-    const first = mayProbe && lastEra !== "legacy" ? await this.probe(wait) : undefined;
+    const isLegacyFirst = lastEra === "legacy" || this.launch.clientRevision !== undefined;
+    const first = mayProbe && !isLegacyFirst ? await this.probe(wait) : undefined;
     if (first?.kind === "modern") return this.connect(first.server);
     if (first?.kind === "exited") await this.reopen();
     try {
@@ -146,7 +147,7 @@ class Negotiation {
     return outcome;
   }
 
-  private legacy(wanted = NEWEST_LEGACY_PROTOCOL, isLeast = false): Promise<Connection> {
+  private legacy(wanted = this.launch.clientRevision ?? NEWEST_LEGACY_PROTOCOL, isLeast = false): Promise<Connection> {
     const { launch, rpc } = this;
     const revision = LEGACY_PROTOCOLS.includes(launch.protocol) ? launch.protocol : wanted;
     const capabilities = isLeast ? leastCapabilities(launch) : clientCapabilities(launch, revision);
@@ -165,7 +166,9 @@ class Negotiation {
 
   private connect(server: Connection["server"]): Connection {
     const kind = this.discovery?.kind;
-    const era = kind === "modern" ? kind : kind === "failed" ? undefined : "legacy";
+    const found = kind === "modern" ? kind : kind === "failed" ? undefined : "legacy";
+    // The client's choice says nothing of what else the server speaks.
+    const era = !kind && this.launch.clientRevision ? this.options.lastEra : found;
     return new Connection(this.rpc, this.launch, server, era, this.options.events);
   }
 

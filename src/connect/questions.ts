@@ -43,7 +43,8 @@ export async function answerQuestion(
     const hasSubject = params.mode === "url" ? typeof params.url === "string" : isObject(params.requestedSchema);
     if (typeof params.message !== "string" || !hasSubject)
       throw new HostError("protocol", "The server asked a question that lacks its message, form or URL.");
-    if (relay && canElicit(relay.capabilities, params.mode)) return withDefaults(await passOn(relay), params);
+    if (relay && canElicit(relay.capabilities, params.mode))
+      return relay.isVerbatim ? passOn(relay) : withDefaults(await passOn(relay), params);
     return elicit ? withDefaults(await elicit(params as ElicitRequestParams), params) : UNANSWERED;
   }
   if (method === LIST_ROOTS && launch.roots)

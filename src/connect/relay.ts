@@ -22,6 +22,8 @@ export interface Relay {
   capabilities: JsonObject;
   /** The server is told that it cannot make a task, unless the client can take one. Otherwise we wait for it. */
   refusesTasks?: boolean;
+  /** Its answers pass as they are. Otherwise a form's defaults fill the fields that it left out. */
+  isVerbatim?: boolean;
   ask(question: Question, source: QuestionSource): Promise<JsonObject>;
 }
 

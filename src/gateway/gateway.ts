@@ -33,10 +33,13 @@ export interface GatewayOptions {
 export class Audience {
   capabilities: JsonObject | undefined;
   soleClient: SoleClient | undefined;
+  /** A server that speaks both eras can do in each what it cannot in the other, such as ask in the middle of a call. */
+  revision: string | undefined;
 
   /** A shared server has other clients too. */
   adjustLaunch(launch: Launch): Launch {
-    return isShared(launch) ? launch : { ...launch, client: this.capabilities, soleClient: this.soleClient };
+    const { capabilities: client, soleClient, revision: clientRevision } = this;
+    return isShared(launch) ? launch : { ...launch, client, soleClient, clientRevision };
   }
 }
 
@@ -71,13 +74,14 @@ export class Gateway extends EventEmitter<{ changed: [kind: ListKind]; closing: 
   }
 
   /** Lists or starts the servers, for clients with these capabilities. Only an `initialize` can change them later. */
-  begin(given: JsonObject, soleClient?: SoleClient): void {
+  begin(given: JsonObject, soleClient?: SoleClient, revision?: string): void {
     const { audience, host, live } = this;
     const before = audience.capabilities;
     if (before && !soleClient) return;
     audience.capabilities = Object.fromEntries(Object.entries(given).filter(([name]) => PASSED_ON.includes(name)));
     const isSame = stableJson(before) === stableJson(audience.capabilities) && audience.soleClient !== undefined;
     audience.soleClient = soleClient;
+    if (this.only !== undefined) audience.revision ??= revision;
     if (!before) void live.started();
     else if (!isSame) host.reloadNow().catch(() => {});
   }

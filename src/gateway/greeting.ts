@@ -1,7 +1,14 @@
 // What the gateway says of itself, in answer to `initialize` and `server/discover`.
 import { isObject, type JsonObject } from "../base/json.js";
-import { APPS_EXTENSION, SKILLS_EXTENSION, TASKS_EXTENSION } from "../protocol/revisions.js";
+import {
+  APPS_EXTENSION,
+  LEGACY_PROTOCOLS,
+  NEWEST_LEGACY_PROTOCOL,
+  SKILLS_EXTENSION,
+  TASKS_EXTENSION,
+} from "../protocol/revisions.js";
 import type { ServerState } from "../routing/status.js";
+import { methodNotFound } from "./envelope.js";
 import type { Gateway } from "./gateway.js";
 import { instructionsOf, serverInstructions } from "./instructions.js";
 import { SERVER_INFO, validPart } from "./shapes.js";
@@ -17,6 +24,10 @@ type Capabilities = Record<string, JsonObject | undefined>;
 export interface Greeting {
   capabilities: JsonObject;
   instructions: string | undefined;
+}
+
+export function agreedRevision(requested: unknown): string {
+  return LEGACY_PROTOCOLS.find((known) => known === requested) ?? NEWEST_LEGACY_PROTOCOL;
 }
 
 export async function greet(gateway: Gateway, isModern: boolean): Promise<Greeting> {
@@ -35,6 +46,12 @@ export async function greet(gateway: Gateway, isModern: boolean): Promise<Greeti
 export async function stateOfOne({ live, host, only = "" }: Gateway): Promise<ServerState> {
   await live.started();
   return live.states[0] ?? host.servers.state(only);
+}
+
+/** A gateway that stands for one server has no method that the server lacks. */
+export async function assertOffered(gateway: Gateway, isOffered: (has: Capabilities) => unknown): Promise<void> {
+  const state = gateway.only === undefined ? undefined : await stateOfOne(gateway);
+  if (state?.status === "connected" && !isOffered(state.list.capabilities)) throw methodNotFound();
 }
 
 async function ofOne(gateway: Gateway): Promise<Greeting & { capabilities: Capabilities }> {

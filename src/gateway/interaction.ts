@@ -62,6 +62,7 @@ function interactionOver(exchange: Exchange, only: string | undefined): Interact
     relay: {
       capabilities,
       refusesTasks: isModern && only !== undefined,
+      isVerbatim: only !== undefined,
       ask: (question, source) => exchange.ask(only === undefined ? naming(source.server, question) : question, source),
     },
     ask: canElicit(capabilities) ? (question) => askConsent(exchange, question) : undefined,

@@ -2,14 +2,7 @@
 import type { LoggingLevel } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../base/json.js";
 import { RpcError } from "../connect/failures.js";
-import {
-  LEGACY_PROTOCOLS,
-  MODERN_PROTOCOL,
-  NEWEST_LEGACY_PROTOCOL,
-  RPC_CODES,
-  SKILLS_EXTENSION,
-  TASKS_EXTENSION,
-} from "../protocol/revisions.js";
+import { MODERN_PROTOCOL, RPC_CODES, SKILLS_EXTENSION, TASKS_EXTENSION } from "../protocol/revisions.js";
 import type { CompletionReference, FromCaller } from "../request/request.js";
 import type { OfferingList } from "../routing/offerings.js";
 import { type ClientRequest, hasExtension } from "./client-request.js";
@@ -18,7 +11,7 @@ import { methodNotFound } from "./envelope.js";
 import type { Exchange } from "./exchange.js";
 import { asToolError, stopped } from "./failures.js";
 import type { Gateway } from "./gateway.js";
-import { greet, stateOfOne } from "./greeting.js";
+import { agreedRevision, assertOffered, greet, stateOfOne } from "./greeting.js";
 import { callerOf, fromClient, ownMeta } from "./interaction.js";
 import { checkParams } from "./params.js";
 import { getSkill, readDirectory, readResource, skillsIn } from "./resources.js";
@@ -35,7 +28,7 @@ function sending(
     gateway.rounds.run(request, (exchange) => work(gateway, request, fromClient(exchange, gateway.only), exchange));
 }
 
-/** A gateway that stands for one server has no method that the server lacks, and passes on why a list failed. */
+/** A gateway that stands for one server passes on why a list failed. */
 function listing(
   capability: string,
   list: (gateway: Gateway) => Promise<OfferingList>,
@@ -43,10 +36,8 @@ function listing(
 ): Method {
   return async (gateway) => {
     if (gateway.only === undefined) return show(await list(gateway), false);
-    const state = await stateOfOne(gateway);
-    const offered = state.status === "connected" ? state.list.capabilities : undefined;
     const hasLinks = capability === "resources" && gateway.host.snapshot.config.settings.toolOutput !== undefined;
-    if (offered && !offered[capability] && !offered.extensions?.[capability] && !hasLinks) throw methodNotFound();
+    await assertOffered(gateway, (has) => has[capability] || has.extensions?.[capability] || hasLinks);
     const found = await list(gateway);
     if (found.unavailable[0]) throw found.unavailable[0].error;
     return show(found, true);
@@ -128,15 +119,15 @@ const LEGACY = new Map(
   Object.entries<Method>({
     ...COMMON,
     async initialize(gateway, { params, peer }) {
-      const protocolVersion =
-        LEGACY_PROTOCOLS.find((known) => known === params.protocolVersion) ?? NEWEST_LEGACY_PROTOCOL;
+      const protocolVersion = agreedRevision(params.protocolVersion);
       peer.revision = protocolVersion;
       peer.capabilities = params.capabilities as JsonObject;
       return { protocolVersion, ...(await greet(gateway, false)), serverInfo: gateway.info };
     },
     ping: () => ({}),
-    "logging/setLevel"(_, { params, peer }) {
+    async "logging/setLevel"(gateway, { params, peer }) {
       peer.logLevel = params.level as LoggingLevel;
+      await assertOffered(gateway, (has) => has.logging);
       return {};
     },
     "resources/subscribe": sending(subscribe),

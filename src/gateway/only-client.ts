@@ -60,7 +60,7 @@ export class OnlyClient implements SoleClient {
       await within(READY_WAIT_MS, this.#ready, () => {});
       return this.#peer.ask(this.#isAlone ? question : naming(server, question), signal);
     };
-    return { capabilities: this.#peer.capabilities, ask };
+    return { capabilities: this.#peer.capabilities, isVerbatim: this.#isAlone, ask };
   }
 
   roots(): Promise<JsonObject> {

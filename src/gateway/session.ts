@@ -11,6 +11,7 @@ import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../pro
 import type { ClientRequest, Peer, Reply } from "./client-request.js";
 import { envelopeFault, hasEnvelope, modernResult, unsupportedRevision } from "./envelope.js";
 import type { Gateway } from "./gateway.js";
+import { agreedRevision } from "./greeting.js";
 import { requestKey } from "./inbound.js";
 import { answer } from "./methods.js";
 import { OnlyClient } from "./only-client.js";
@@ -171,7 +172,7 @@ export class ClientSession implements Peer {
     if (method !== "initialize" || isModern || !isObject(params.capabilities))
       return void this.gateway.begin(capabilities);
     this.sole ??= new OnlyClient(this, this.gateway);
-    this.gateway.begin(params.capabilities, this.sole);
+    this.gateway.begin(params.capabilities, this.sole, agreedRevision(params.protocolVersion));
   }
 
   private followChanges(): void {

@@ -8,6 +8,7 @@ import { META } from "../protocol/revisions.js";
 import type { FromCaller } from "../request/request.js";
 import type { ClientRequest, Peer } from "./client-request.js";
 import type { Gateway } from "./gateway.js";
+import { assertOffered } from "./greeting.js";
 import { callerOf } from "./interaction.js";
 import { addressingOf } from "./resources.js";
 
@@ -35,6 +36,7 @@ export async function subscribe(
   own.set(uri, controller);
   from.signal?.addEventListener("abort", cancel);
   try {
+    await assertOffered(gateway, (has) => has.resources?.subscribe);
     const { signal } = controller;
     return await gateway.host.send({ ...from, signal, interaction, method: "resources/subscribe", params: { uri } });
   } catch (error) {

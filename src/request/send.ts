@@ -51,7 +51,7 @@ async function clearance({ history, signal }: RoutedRequest, services: Services)
 }
 
 async function exchange(
-  { method, target, sent, caller }: RoutedRequest,
+  { method, target, sent, caller, server }: RoutedRequest,
   connection: Connection,
   controls: RequestControls,
   { resources, verdicts }: Services,
@@ -62,7 +62,8 @@ async function exchange(
       if (block.type === "resource_link") resources.noteLink({ server: target.server, uri: block.uri }, caller.client);
     return result;
   }
-  if (method === "completion/complete" && !connection.server.capabilities.completions)
+  // Among many servers the client was offered completions, whether or not this one has them.
+  if (method === "completion/complete" && server === undefined && !connection.server.capabilities.completions)
     return { completion: { values: [] } };
   const result = await connection.send(method, sent, CALLING, controls);
   if (method === "prompts/get") return promptResultOf(result);

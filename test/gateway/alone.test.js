@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { sandbox } from "../support/sandbox.js";
-import { literal, reference, scripted } from "../support/servers.js";
+import { literal, reference, scripted, sdkStdio } from "../support/servers.js";
 import { bareClient, puppet } from "./bare-client.js";
 
 const alone = (config, options) => bareClient(config, { args: ["s"], ...options });
@@ -22,8 +22,31 @@ test("a server that is served alone has its own info, instructions, capabilities
   expect(await data("a.b")).toEqual(["puppet", "a.b"]);
   expect(await result("prompts/list")).toEqual({ prompts: [{ name: "p.q" }] });
   expect((await request("resources/list")).error.code).toBe(-32601);
+  expect((await request("resources/subscribe", { uri: "a://b" })).error.code).toBe(-32601);
+  expect((await request("logging/setLevel", { level: "info" })).error.code).toBe(-32601);
+  const completion = { ref: { type: "ref/prompt", name: "p.q" }, argument: { name: "a", value: "" } };
+  expect((await request("completion/complete", completion)).error.message).toBe("No completion/complete here");
   expect((await request("tools/call", { name: "other_echo" })).error.code).toBe(-32602);
 });
+
+test("it is asked for its client's revision, and gets the client's answer with nothing added", async () => {
+  const answers = { "elicitation/create": { action: "accept", content: {} } };
+  const options = { revision: "2025-06-18", capabilities: { elicitation: {} }, answers };
+  const { data } = await alone({ mcp: { s: puppet() } }, options);
+  const requestedSchema = { type: "object", properties: { copies: { type: "integer", default: 2 } } };
+  const question = { id: "q", method: "elicitation/create", params: { message: "How many?", requestedSchema } };
+  expect(await data("say", { messages: [question] })).toEqual([answers["elicitation/create"]]);
+  expect((await data("heard"))[0]).toMatchObject({ method: "initialize", params: { protocolVersion: "2025-06-18" } });
+});
+
+test.each(["both", "modern-only"])(
+  "an older client can use a %s server, which other commands still reach under 2026-07-28",
+  async (era) => {
+    const { box, data } = await alone({ mcp: { s: sdkStdio(era) } });
+    expect(await data("add", { a: 1, b: 2 })).toBe(3);
+    expect((await box.run(["list", "--json"])).stdout).toContain("2026-07-28");
+  },
+);
 
 test("its arguments and its errors pass as they are", async () => {
   const inputSchema = { type: "object", properties: { n: { type: "integer" } }, required: ["n", "m"] };
