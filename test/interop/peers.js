@@ -61,6 +61,8 @@ export const SERVERS = {
     command: () => java("StrictServer", "strict-pom.xml"),
     revisions: { stdio: "2024-11-05", HTTP: "2025-06-18" },
     offers: ["greeting"],
+    // With the usual ones, a client could not connect to it directly.
+    capabilities: { elicitation: {} },
   },
 };
 

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { copyFileSync, cpSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { madeOnce, pythonWith, TOOLS } from "../../scripts/outside-tools.js";
+import { installOutside, madeOnce, pythonWith, TOOLS } from "../../scripts/outside-tools.js";
 
 const FIXTURES = fileURLToPath(new URL("../../fixtures/interop", import.meta.url));
 const COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies";
@@ -22,6 +22,7 @@ export const VERSIONS = {
   strictJava: pinnedInPom("java/strict-pom.xml"),
   git: "2026.10.19",
   time: "2026.10.19",
+  systemMonitor: "2.0.3",
 };
 
 /** `build` works in a copy of the language's folder, so that no lock file or output lands in the project. */
@@ -68,4 +69,10 @@ export function java(main, pom) {
   const classPath = [join(folder, "classes"), join(folder, "lib/*")].join(delimiter);
   // The optimising compiler only slows down so short a run.
   return ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath, main];
+}
+
+/** The folder of an MCP App from npm, with its server and its page. */
+export function systemMonitor() {
+  const name = "@modelcontextprotocol/server-system-monitor";
+  return join(installOutside(`${name}@${VERSIONS.systemMonitor}`), name, "dist");
 }

@@ -15,8 +15,8 @@ export function workspace() {
       writeFileSync(join(space.home, ".config/opencode/opencode.json"), JSON.stringify(config));
     },
     /** `exited` rejects with the program's stderr, for a race with whatever was expected of it. */
-    start([program, ...args]) {
-      const child = spawn(program, args, { cwd: space.home, env: space.env });
+    start([program, ...args], env = {}) {
+      const child = spawn(program, args, { cwd: space.home, env: { ...space.env, ...env } });
       let stderr = "";
       child.stderr.setEncoding("utf8").on("data", (text) => {
         stderr += text;
@@ -24,10 +24,15 @@ export function workspace() {
       const exited = once(child, "close").then(([code]) => {
         throw new Error(`${program} exited with ${code}:\n${stderr}`);
       });
-      running.push({ child, gone: exited.catch(() => {}) });
+      const gone = exited.catch(() => {});
+      const stop = () => {
+        child.kill();
+        return gone;
+      };
+      running.push(stop);
       const lines = createInterface({ input: child.stdout });
       const firstLine = async () => (await Promise.race([once(lines, "line"), exited]))[0];
-      return { stdin: child.stdin, lines, firstLine, exited };
+      return { stdin: child.stdin, lines, firstLine, exited, stop };
     },
   };
   beforeAll(() => {
@@ -35,10 +40,7 @@ export function workspace() {
     space.env = { PATH: process.env.PATH, HOME: space.home };
   });
   afterAll(async () => {
-    for (const { child, gone } of running.reverse()) {
-      child.kill();
-      await gone;
-    }
+    for (const stop of running.reverse()) await stop();
     rmSync(space.home, { recursive: true, force: true, maxRetries: 3 });
   });
   return space;
