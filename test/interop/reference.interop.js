@@ -4,6 +4,7 @@ import { describe } from "vitest";
 import { reference } from "../support/servers.js";
 import { describeDifferential, LEGACY } from "./differential/differential.js";
 import { EVERYTHING_STEPS, filesystemSteps, MEMORY_STEPS } from "./differential/steps.js";
+import { call } from "./differential/tour.js";
 
 describe("server-filesystem", () => {
   const folderIn = (home) => join(home, "files");
@@ -29,5 +30,11 @@ describe("server-everything", () => {
     entry: () => reference("everything"),
     steps: () => EVERYTHING_STEPS,
     capabilities: { tasks: { requests: { sampling: { createMessage: {} }, elicitation: { create: {} } } } },
+  });
+  describeDifferential(LEGACY, {
+    entry: () => reference("everything"),
+    steps: () => ({ roots: call("get-roots-list") }),
+    relaysRoots: true,
+    title: " whose roots are passed on",
   });
 });

@@ -2,6 +2,7 @@
 // A function gets one step of each tour, and turns the direct one into what the gateway has to give.
 import { MODERN } from "../raw-client.js";
 
+const SERVER_INFO = "io.modelcontextprotocol/serverInfo";
 const TASKS = "io.modelcontextprotocol/tasks";
 const isList = ({ method }) => /^(tools|prompts|resources|resources\/templates)\/list$/.test(method);
 const isOursToAnswer = (step) => isList(step) || ["ping", "logging/setLevel"].includes(step.method);
@@ -44,6 +45,12 @@ export const DIFFERENCES = {
     if (direct.method === "server/discover") resultOf(direct).supportedVersions = [MODERN];
   },
 
+  "Server info"({ direct }, { revision, directTour }) {
+    if (revision !== MODERN) return;
+    const { [SERVER_INFO]: info } = resultOf(directTour["the greeting"])._meta;
+    for (const { result } of direct.messages) if (result) result._meta = { [SERVER_INFO]: info, ...result._meta };
+  },
+
   Refusals({ direct, title }) {
     if (!hasFailed(direct)) return;
     if (title === "an unlisted tool")
@@ -70,8 +77,8 @@ export const DIFFERENCES = {
   },
 
   "Required tasks"({ direct, ours, title }) {
-    if (title !== "a plain call of a tool that requires a task" || !hasFailed(direct) || hasFailed(ours)) return;
-    direct.messages = ours.messages;
+    if (title !== "a plain call of a tool that requires a task" || !hasFailed(direct)) return;
+    if (resultOf(ours).content?.[0].text.startsWith("# Research Report")) direct.messages = ours.messages;
   },
 
   "Task capabilities"({ direct }) {
@@ -83,8 +90,12 @@ export const DIFFERENCES = {
     if (Object.keys(capabilities.extensions).length === 0) delete capabilities.extensions;
   },
 
-  Roots({ direct, ours }) {
-    for (const step of [direct, ours]) drop(step, ({ method }) => method === "roots/list");
+  Roots({ direct, ours }, { relaysRoots }) {
+    for (const step of relaysRoots ? [direct, ours] : [direct]) drop(step, ({ method }) => method === "roots/list");
+    if (relaysRoots) return;
+    // What server-everything does for a client with roots.
+    dropTools(direct, ({ name }) => name === "get-roots-list");
+    drop(direct, ({ method, params }) => method === "notifications/message" && params.data.startsWith("Roots updated"));
   },
 
   "App-only tools"({ direct }, { capabilities }) {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -17,12 +17,12 @@ const TASKS = { extensions: { "io.modelcontextprotocol/tasks": {} } };
 /**
  * Tours a server directly, then through `mcp serve NAME` on a first start, then from its stored lists. `entry` and
  * `steps` get the home folder. `prepare` runs before each tour, and `capabilities` change the client's usual ones.
+ * A server that gets the client's roots has no stored lists.
  */
-export function describeDifferential(revision, { entry, steps, prepare, capabilities: own, title = "" }) {
+export function describeDifferential(revision, { entry, steps, prepare, capabilities: own, relaysRoots, title = "" }) {
   describe(`mcp serve NAME, for a ${revision} client${title},`, () => {
     const space = workspace();
     const capabilities = { ...COMMON, ...(revision === MODERN && TASKS), ...own };
-    const lists = () => join(space.home, ".local/share/mcpmoor/lists");
     const contact = () => join(space.home, "contacted");
     let relay;
     let connections = 0;
@@ -58,16 +58,15 @@ export function describeDifferential(revision, { entry, steps, prepare, capabili
       const ours = await tourOver(stdioWire(gateway), () =>
         expect(existsSync(contact()) || connections > 0, "the server was asked for its lists").toBe(!isStored),
       );
-      await expect.poll(() => readdirSync(lists())).not.toEqual([]);
       gateway.stdin.end();
       await gateway.exited.catch(() => {});
-      const { seen, expected } = compare(direct, ours, { revision, capabilities, isStored });
+      const { seen, expected } = compare(direct, ours, { revision, capabilities, relaysRoots, isStored });
       expect(seen).toEqual(expected);
     }
 
     beforeAll(async () => {
       const shop = entry(space.home);
-      space.userConfig({ mcp: { shop: { ...(await watched(shop)), roots: "client" } } });
+      space.userConfig({ mcp: { shop: { ...(await watched(shop)), ...(relaysRoots && { roots: "client" }) } } });
       prepare?.(space.home);
       const wire = shop.url ? httpWire(shop.url) : stdioWire(space.start(shop.command, shop.environment));
       direct = await tourOver(wire);
@@ -77,6 +76,6 @@ export function describeDifferential(revision, { entry, steps, prepare, capabili
     afterAll(() => void relay?.close());
 
     test("shows what the server shows, on a first start", () => expectSame(false));
-    test("shows what the server shows, from stored lists", () => expectSame(true));
+    if (!relaysRoots) test("shows what the server shows, from stored lists", () => expectSame(true));
   });
 }

@@ -76,7 +76,6 @@ export const EVERYTHING_STEPS = {
   "a form": call("trigger-elicitation-request"),
   "a link to open": call("trigger-url-elicitation", link),
   "an error that asks to open a link": call("trigger-url-elicitation", { ...link, errorPath: true }),
-  roots: call("get-roots-list"),
   sampling: call("trigger-sampling-request", { prompt: "Say it" }),
   "a task with a question": call("simulate-research-query", { topic: "x", ambiguous: true }, { task: { ttl: 60_000 } }),
   "a plain call of a tool that requires a task": call("simulate-research-query", { topic: "x" }),
