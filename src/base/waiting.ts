@@ -15,7 +15,8 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   return new Promise((resolve, reject) => {
     const abort = () => reject(cancelled());
     if (signal.aborted) abort();
-    else signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    else signal.addEventListener("abort", abort);
+    const leave = () => signal.removeEventListener("abort", abort);
+    work.then(resolve, reject).then(leave);
   });
 }

@@ -1,4 +1,5 @@
 import { isNumber } from "../base/decimal.js";
+import { remembered } from "../base/remembered.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import type { Disk } from "./disk.js";
 import type { Candidate, Outcome } from "./evaluate.js";
@@ -9,7 +10,9 @@ import { Text, textGlob } from "./text-globs.js";
 import type { ArgumentValues, Value } from "./values.js";
 
 export interface Call extends BaseFolders {
-  disk: Disk;
+  disk(): Disk;
+  /** The globs of every rule on this tool's arguments. */
+  globs: string[];
   /** The tool acts on all that a folder holds. */
   moves: boolean;
 }
@@ -18,26 +21,29 @@ type Compare = Candidate["compare"];
 
 const PATH_PATTERN = /^(\/|~|\.\.?\/|\*\*\/|[A-Za-z]:[/\\])/;
 
+const asText = remembered(textGlob);
+const asNumber = remembered(plainGlob);
+const parsed = remembered(parseGlob);
+
 /** The values of each argument, ready to be compared with the globs of rules. Each value and glob is prepared once. */
 export function argumentCandidates(values: ArgumentValues, call: Call): (key?: string) => Candidate[] {
   const { disk } = call;
-  const asPath = memoized((glob: string) => pathGlob(glob, disk, call));
-  const asText = memoized(textGlob);
-  const asNumber = memoized(plainGlob);
+  // Otherwise only a path is looked up on the disk.
+  const mayAllBePaths = call.globs.some((glob) => parsed(glob).looksLikePath);
+  const asPath = memoized((glob: string) => pathGlob(glob, disk(), call));
   const texts = memoized((text: string) => new Text(text));
-  const parsed = memoized(parseGlob);
-  const files = memoized((text: string) => filesOf(text, disk, call));
+  const files = memoized((text: string) => filesOf(text, disk(), call));
   const paths = () => values.texts().filter(({ isPath }) => isPath);
 
   /** A path that does not exist yet may get what any folder of the call holds. */
   const arriving = memoized((): { paths?: string[] } => {
     const moved = paths().flatMap(({ name, content }) => (namesSurroundings(name) ? [] : files(content)));
-    const lists = moved.map((file) => (file?.isFolder ? disk.contents(file.real) : []));
+    const lists = moved.map((file) => (file?.isFolder ? disk().contents(file.real) : []));
     return lists.includes(undefined) ? {} : { paths: [...new Set(lists)].flatMap((list) => list ?? []) };
   });
   const contentsOf = (file: File, { name }: Value): Contents | undefined => {
     if (!call.moves || namesSurroundings(name) || (file.exists && !file.isFolder)) return undefined;
-    return file.isFolder ? () => disk.contents(file.real) : () => arriving(undefined).paths;
+    return file.isFolder ? () => disk().contents(file.real) : () => arriving(undefined).paths;
   };
 
   const comparisons = (value: Value, isPath: boolean): Compare[] => {
@@ -49,7 +55,7 @@ export function argumentCandidates(values: ArgumentValues, call: Call): (key?: s
     const isOnlyPath = isPath && typeof content === "string" && content.includes("/");
     const { text, near } = isOnlyPath ? { text: content, near: [] } : spellingsOf(value);
     const isNear = (glob: string) => near.some((spelling) => asText(glob)(texts(spelling)) !== "miss");
-    return (text === undefined ? [undefined] : files(text)).map((file) => {
+    return (text !== undefined && (isPath || mayAllBePaths) ? files(text) : [undefined]).map((file) => {
       const contents = file && contentsOf(file, value);
       return (written) => {
         if (written === "*") return "match";

@@ -1,3 +1,4 @@
+import { remembered } from "../base/remembered.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type Action, isAdministrators, type Rule } from "../config/model.js";
 
@@ -54,9 +55,13 @@ export function askingRules({ action, rule, asking }: Verdict): Rule[] {
   return asking ?? (action === "ask" && rule ? [rule] : []);
 }
 
+const conditionIn = remembered((argument) => {
+  const [, key, glob] = /^([^=\s*]+|\*)\s*=\s*(.*)$/s.exec(argument) ?? [];
+  return key === undefined || glob === undefined ? null : { key, glob };
+});
+
 export function argumentCondition(rule: Rule): { key: string; glob: string } | undefined {
-  const [, key, glob] = /^([^=\s*]+|\*)\s*=\s*(.*)$/s.exec(rule.argument) ?? [];
-  return key === undefined || glob === undefined ? undefined : { key, glob };
+  return conditionIn(rule.argument) ?? undefined;
 }
 
 /**

@@ -1,4 +1,5 @@
 // What the name of an argument or a tool says about it. A schema has no word for a path.
+import { remembered } from "../base/remembered.js";
 
 const PATH_WORD = /(^|_)((file|dir|sub)?(path|file|dir|directory|directorie|folder|filename|dirname)|cwd|root)s?(_|$)/;
 const PATH_NAME = /(^|_)(source|destination|src|dest|target|workdir)s?$/;
@@ -9,7 +10,6 @@ const SURROUNDINGS = /(^|_)(cwd|workdir|working|root|base|repo|repository|projec
 const MOVING_VERB =
   /(^|_)(move|mv|rename|copy|cp|sync|delete|remove|rm|rmdir|trash|zip|unzip|tar|archive|compress|extract|symlink)(_|$)/;
 const DESTINATION = /(^|_)(to|dest|dst|destination|target|new|parent)(_|$)/;
-const MOST_KNOWN = 1000;
 
 export const namesPath = remembered((name) =>
   [wordsOf(name), foldedName(name)].some((words) => PATH_WORD.test(words) || PATH_NAME.test(words)),
@@ -20,6 +20,8 @@ export const namesPlace = remembered((name) => PLACE_NAME.test(wordsOf(name)));
 
 /** Text for its own sake, in which a path is only mentioned. */
 export const namesProse = remembered((name) => PROSE_NAME.test(wordsOf(name)));
+
+const namesMove = remembered((name) => MOVING_VERB.test(wordsOf(name)));
 
 export function namesDestination(name: string): boolean {
   return DESTINATION.test(wordsOf(name));
@@ -35,29 +37,11 @@ export function movesFolders(
   name: string,
   annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean },
 ): boolean {
-  return (
-    MOVING_VERB.test(wordsOf(name)) || (annotations?.destructiveHint === true && annotations.readOnlyHint !== true)
-  );
+  return namesMove(name) || (annotations?.destructiveHint === true && annotations.readOnlyHint !== true);
 }
 
 /** Go's decoder takes a key in any case, and Pydantic's aliases take `dry_run` for `dryRun`. */
-export function foldedName(name: string): string {
-  return name.toUpperCase().toLowerCase().replace(/[_-]/g, "");
-}
-
-/** Every text of every call is asked about, and few names recur. */
-function remembered(test: (name: string) => boolean): (name: string) => boolean {
-  const known = new Map<string, boolean>();
-  return (name) => {
-    let answer = known.get(name);
-    if (answer === undefined) {
-      answer = test(name);
-      if (known.size >= MOST_KNOWN) known.clear();
-      if (name.length < MOST_KNOWN) known.set(name, answer);
-    }
-    return answer;
-  };
-}
+export const foldedName = remembered((name) => name.toUpperCase().toLowerCase().replace(/[_-]/g, ""));
 
 function wordsOf(name: string): string {
   return name

@@ -1,6 +1,7 @@
 import { resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { expandHome } from "../base/places.js";
+import { remembered } from "../base/remembered.js";
 import { type Disk, folded, holds, LONGEST_PATH } from "./disk.js";
 import type { Outcome } from "./evaluate.js";
 import { LINE_BREAK } from "./text-globs.js";
@@ -28,6 +29,11 @@ export type Contents = () => string[] | undefined;
 
 export type PathGlob = (file: File, contents: Contents | undefined) => Outcome;
 
+const OPTIONS = { dot: true, windows: sep === "\\" };
+const exact = remembered((pattern) => picomatch(pattern, OPTIONS));
+const anyCase = remembered((pattern) => picomatch(pattern, { ...OPTIONS, nocase: true }));
+const anyOf = (matchers: picomatch.Matcher[]) => (path: string) => matchers.some((matches) => matches(path));
+
 /** Every file that the text may mean, with undefined for one that cannot be told. */
 export function filesOf(text: string, disk: Disk, { project }: BaseFolders): (File | undefined)[] {
   const isUnreadable = text.length > LONGEST_PATH || text.includes("\0") || LINE_BREAK.test(text);
@@ -53,8 +59,7 @@ export function pathGlob(glob: string, disk: Disk, { project, home }: BaseFolder
     const literal = folder.replaceAll(sep, "/").replace(/[()[\]{}*?!+@|^$]/g, "\\$&");
     return rest ? `${literal.replace(/\/$/, "")}/${rest}` : literal;
   };
-  const options = { dot: true, windows: sep === "\\" };
-  const matches = picomatch(starts.map(from), options);
+  const matches = anyOf(starts.map(from).map(exact));
 
   // "Any folder" reaches past the project.
   const isAnywhere = glob.startsWith("**");
@@ -62,7 +67,7 @@ export function pathGlob(glob: string, disk: Disk, { project, home }: BaseFolder
   const loose = (isAnywhere ? [glob] : [...new Set([start, ...starts])].map(from)).map((one) => one.normalize());
   // To guard a folder is to guard what it holds, unless a final star has said how deep.
   const guarded = glob.endsWith("*") ? loose : loose.flatMap((one) => [one, `${one.replace(/\/$/, "")}/**`]);
-  const matchesLoosely = picomatch(guarded, { ...options, nocase: true });
+  const matchesLoosely = anyOf(guarded.map(anyCase));
   // The glob's folder and its longest plain part rule out most paths without a regular expression.
   const parts = /[{([\\|!+"]/.test(rest) ? [] : folded(rest).split(/[*?/]/);
   const needle = parts.reduce((longest, part) => (part.length > longest.length && part !== "." ? part : longest), "");

@@ -57,7 +57,7 @@ export class Prompts {
     if (owner !== undefined) return { server: owner, key: word, id: plainId(owner, word), definition: {} };
     const id = sanitize(word);
     const servers = this.servers.entries().flatMap(({ name }) => (couldBegin(name, id) ? name : []));
-    const { items, unavailable } = await this.list(servers);
+    const { items, unavailable } = await this.list(await this.offerings.promptOwners(id, servers));
     const prompt = items.find((item) => item.id === id);
     if (prompt) return prompt;
     if (unavailable[0]) throw unavailable[0].error;

@@ -3,10 +3,10 @@ import type { JsonObject } from "../base/json.js";
 import { shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
-import { definitionOf, type ServerEntry } from "../config/model.js";
+import { definitionOf, type Rule, type ServerEntry } from "../config/model.js";
 import type { Launch } from "../connect/launch.js";
 import { Disk } from "../permission/disk.js";
-import { type Subject, stricter, type Verdict } from "../permission/evaluate.js";
+import { argumentCondition, type Subject, stricter, type Verdict } from "../permission/evaluate.js";
 import { movesFolders } from "../permission/names.js";
 import { mayHoldPath, OwnFiles, possiblePaths } from "../permission/own-files.js";
 import { decodedOnce } from "../permission/urls.js";
@@ -29,14 +29,15 @@ const NO_TOOL_NAME = "\0".repeat(65);
 export class Verdicts {
   /** Rules written for a suffixed id still hold when the tool that it collided with is away. */
   private readonly suffixedPatterns: Set<string>;
-  private readonly patternsWithArguments: string[];
+  private readonly argumentRules: Rule[];
+  private readonly globsByTool = new WeakMap<Named, string[]>();
   private readonly ownFiles: OwnFiles;
 
   constructor(private readonly snapshot: ConfigView) {
     this.ownFiles = new OwnFiles(snapshot.places, snapshot.config);
     const rules = snapshot.policy.everyRule;
     this.suffixedPatterns = new Set(rules.map((rule) => rule.pattern).filter(looksSuffixed));
-    this.patternsWithArguments = rules.flatMap(({ pattern, argument }) => (argument === "*" ? [] : pattern));
+    this.argumentRules = rules.filter(({ argument }) => argument !== "*");
   }
 
   /** `deny` here hides the tool: no arguments could earn a call. */
@@ -70,9 +71,8 @@ export class Verdicts {
     launch: Launch | undefined,
     { isDelegated }: Caller = {},
   ): Promise<Verdict> {
-    const readsArguments = [...this.idsOf(tool), writtenId(tool)].some((id) =>
-      this.patternsWithArguments.some((pattern) => matchesWildcard(pattern, id)),
-    );
+    const globs = this.argumentGlobs(tool);
+    const readsArguments = globs.length > 0;
     const isSuspect = isDelegated && mayHoldPath(args);
     if (!readsArguments && !isSuspect) return this.forTool(tool, entry);
     const values = argumentValues(args, tool.definition?.inputSchema);
@@ -80,13 +80,14 @@ export class Verdicts {
     if (!readsArguments && paths.length === 0) return this.forTool(tool, entry);
 
     const { project, home, cwd } = this.snapshot.places;
-    const disk = launch ? diskOf(launch, project, home) : new Disk(home, [cwd]);
+    let known: Disk | undefined;
+    const disk = () => (known ??= launch ? diskOf(launch, project, home) : new Disk(home, [cwd]));
     const moves = movesFolders(tool.name, tool.definition?.annotations);
-    const ownPath = this.ownFiles.namedIn(paths, disk, moves);
+    const ownPath = paths.length > 0 ? this.ownFiles.namedIn(paths, disk(), moves) : undefined;
     if (ownPath !== undefined) return { action: "deny", ownPath };
     if (!readsArguments) return this.forTool(tool, entry);
     const { argumentCandidates } = await import("../permission/candidates.js");
-    return this.forTool(tool, entry, (project) => argumentCandidates(values, { disk, project, home, moves }));
+    return this.forTool(tool, entry, (project) => argumentCandidates(values, { disk, globs, project, home, moves }));
   }
 
   /** Whether a wildcard denies every tool that this server could have, but for those that a rule names. */
@@ -133,6 +134,18 @@ export class Verdicts {
     return new HostError("denied", `${id} is denied: ${this.explain(verdict)}.`, {
       hint: "No rule opens these files to an agent or a program. The user can work on them directly.",
     });
+  }
+
+  private argumentGlobs(tool: Named): string[] {
+    let globs = this.globsByTool.get(tool);
+    if (!globs) {
+      const ids = [...this.idsOf(tool), writtenId(tool)];
+      globs = this.argumentRules
+        .filter(({ pattern }) => ids.some((id) => matchesWildcard(pattern, id)))
+        .map((rule) => argumentCondition(rule)?.glob ?? rule.argument);
+      this.globsByTool.set(tool, globs);
+    }
+    return globs;
   }
 
   private idsOf(tool: Named): string[] {

@@ -18,7 +18,8 @@ function holds(action, argument, json) {
   const candidates = argumentCandidates(argumentValues(args), {
     project: folder,
     home: folder,
-    disk: new Disk(folder, [folder]),
+    disk: () => new Disk(folder, [folder]),
+    globs: [argument.split("=")[1]],
   });
   return evaluate(rules, { id: "t", candidates }).action === action;
 }

@@ -189,7 +189,7 @@ test("however many paths and rules there are, each path is resolved once and eac
     argument: `${at % 2 ? "*" : "paths"}=private${at}/**`,
     action: "deny",
   }));
-  const candidates = argumentCandidates(argumentValues({ paths }), { disk, project, home });
+  const candidates = argumentCandidates(argumentValues({ paths }), { disk: () => disk, globs: [], project, home });
   expect(evaluate(rules, { id: "t", candidates }).action).toBe("allow");
   expect(asked).toEqual({ readings: 1000, anchors: 30 });
 });
