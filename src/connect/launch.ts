@@ -76,7 +76,7 @@ export interface LaunchDefaults {
   /** From `--timeout`: it beats the entry's own. */
   timeoutMs?: number;
   /** The options with which the config was read. */
-  configOptions?: object;
+  configOptions?: { configFile?: string; from?: string; servers?: JsonObject; trust?: boolean };
 }
 
 export function prepareLaunch(server: ApprovedServer, places: Places, defaults: LaunchDefaults = {}): Launch {
@@ -143,7 +143,7 @@ function localLaunch(
   definition: LocalDefinition,
   common: CommonLaunch,
   places: Places,
-  { configOptions }: LaunchDefaults,
+  { configOptions: { configFile, from, servers, trust } = {} }: LaunchDefaults,
 ): LocalLaunch {
   const [program = "", ...args] = withHomeExpanded(definition.command, places.home);
   const base = startFolder(server, places, definition.shared ? places.project : places.cwd);
@@ -170,7 +170,7 @@ function localLaunch(
       env: { ...env, ...lineageVariable(places.env, server.entry) },
       shared: {
         variables: decidingVariables(definition, passed, own),
-        configOptions: JSON.parse(JSON.stringify({ ...configOptions, excerpts: undefined, timeoutMs: undefined })),
+        configOptions: { configFile, from, servers, trust },
       },
     }),
   };

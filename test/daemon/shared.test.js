@@ -109,6 +109,15 @@ describe.skipIf(process.platform === "win32")("a shared server", () => {
     await expect.poll(running).toEqual([]);
   });
 
+  test("daemon start holds one that has not been called", async () => {
+    const { box, s, status } = project();
+    box.userConfig({ mcp: { s: s(), gone: scripted() } });
+    await box.run(["daemon", "start"]);
+    box.userConfig({ mcp: { s: s() } });
+    await expect.poll(async () => (await status()).servers, { interval: 500 }).not.toContain("gone");
+    expect((await status()).servers).toEqual(["s"]);
+  });
+
   test("an edited entry's old instance has ended before the new one starts", async () => {
     const { box, s, running } = project();
     await box.run(["call", "s_count"]);
