@@ -21,6 +21,12 @@ export function withPage(tool: Tool, resourceUri: string): Tool {
   return { ...tool, _meta: meta };
 }
 
+/** The tool, marked so that a client lets no page call it. */
+export function withoutApps(tool: Tool): Tool {
+  const ui = { ...(isObject(tool._meta?.ui) && tool._meta.ui), visibility: isForModel(tool) ? ["model"] : [] };
+  return { ...tool, _meta: { ...tool._meta, ui } };
+}
+
 function isVisibleTo(user: "model" | "app", { _meta }: Tool): boolean {
   const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
   return !Array.isArray(visibility) || visibility.includes(user);

@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { searchToolDefinitions } from "../catalog/search-tools.js";
-import { type HostTool, isVisible } from "../routing/catalog.js";
+import { type HostTool, isOffered } from "../routing/catalog.js";
 
 export const ENCODING = "o200k_base";
 /** The tokenizer is quadratic in the length of one word, so the text goes in pieces. */
@@ -18,7 +18,7 @@ export interface Cost {
 /** An estimate: each provider words tool definitions, and counts them, in its own way. */
 export function costOf(tools: HostTool[]): Cost {
   const byServer = new Map<string, Cost["servers"][number]>();
-  for (const { id, server: name, definition } of tools.filter(isVisible)) {
+  for (const { id, server: name, definition } of tools.filter(isOffered)) {
     const server = byServer.get(name) ?? { name, tokens: 0, tools: [] };
     const tokens = tokensOf({ ...definition, name: id });
     server.tokens += tokens;

@@ -2,7 +2,7 @@ import { isObject, mapStrings } from "../base/json.js";
 import { follow } from "../catalog/variants.js";
 import type { Origin } from "../config/model.js";
 import { hasHiddenCharacters } from "../output/visible.js";
-import { type HostTool, isVisible, type ListedServer } from "../routing/catalog.js";
+import { type HostTool, isOffered, type ListedServer } from "../routing/catalog.js";
 import { refusalsOf } from "./model-apis.js";
 import type { Check } from "./result.js";
 import { subschemas } from "./subschemas.js";
@@ -32,7 +32,7 @@ export function toolWarnings({ entry, list }: ListedServer): Check[] {
 
 /** A hidden tool reaches no model, so denying one ends its warnings. */
 export function modelApiWarnings(tools: HostTool[], at?: Origin): Check[] {
-  return tools.filter(isVisible).flatMap((tool) =>
+  return tools.filter(isOffered).flatMap((tool) =>
     refusalsOf(tool).map(
       ({ name, fault, refusedBy }): Check => ({
         server: tool.server,

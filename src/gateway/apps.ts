@@ -1,20 +1,23 @@
 // Among many servers, an MCP App's page has to be led to its own server, and so have the calls that it makes.
+import type { Tool } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
-import { isForApp, pageOf } from "../catalog/apps.js";
-import type { HostTool } from "../routing/catalog.js";
+import { isForApp, pageOf, withoutApps, withPage } from "../catalog/apps.js";
+import { type HostTool, isVisible } from "../routing/catalog.js";
 import type { LiveCatalog } from "../routing/live-catalog.js";
+import type { Offerings } from "../routing/offerings.js";
 import type { ResourceLocation } from "../routing/resources.js";
 
 const MOST_CLIENTS = 1000;
+/** Clients render only what begins with ui://, so the usual mcp:SERVER: would not do. */
+const QUALIFIED = "ui://mcpmoor/";
 
 interface Index {
   tools: HostTool[];
-  ids: Set<string>;
-  /** By the address that clients know, which is the server's own unless another server's tool names it too. */
-  pages: Map<string, ResourceLocation>;
-  addresses: Map<HostTool, string>;
-  /** The tools that a page may call, by their own names. */
-  callable: Map<string, HostTool[]>;
+  byId: Map<string, HostTool>;
+  pages: Map<HostTool, ResourceLocation>;
+  servers: Set<string>;
+  /** The tools of those servers. Hidden ones count, or a call to one would go to another server's of that name. */
+  byOwnName: Map<string, HostTool[]>;
 }
 
 export class Apps {
@@ -22,34 +25,73 @@ export class Apps {
   /** By client: the servers whose pages it has read or whose tools with pages it has called. */
   private readonly opened = new Map<string, Set<string>>();
 
-  constructor(private readonly live: LiveCatalog) {}
+  constructor(
+    private readonly live: LiveCatalog,
+    private readonly offerings: Offerings,
+  ) {}
 
-  addressOf(tool: HostTool): string | undefined {
-    return this.index.addresses.get(tool);
+  /** How to show each tool: with its page's address here, and for a client with Apps, closed to other servers' pages. */
+  async view(hasApps: boolean): Promise<(tool: HostTool) => Tool> {
+    const claims = await this.claims();
+    const { pages, servers } = this.index;
+    return (tool) => {
+      const page = pages.get(tool);
+      const isOwn = page && claims.get(page.uri)?.size === 1 && !page.uri.startsWith(QUALIFIED);
+      if (page) return isOwn ? tool.definition : withPage(tool.definition, addressOf(page));
+      const isApart = hasApps && servers.size > 0 && (tool.custom !== undefined || !servers.has(tool.server));
+      return isApart ? withoutApps(tool.definition) : tool.definition;
+    };
   }
 
   /** A page need not be in any list of resources. */
-  page(uri: string, client: string): ResourceLocation | undefined {
-    const page = this.index.pages.get(uri);
-    if (page) this.noteOpened(page.server, client);
+  async page(uri: string, client: string): Promise<ResourceLocation | undefined> {
+    const isQualified = uri.startsWith(QUALIFIED);
+    const page = [...this.index.pages.values()].find((one) => uri === (isQualified ? addressOf(one) : one.uri));
+    if (!page) return undefined;
+    const servers = isQualified ? [] : [...((await this.claims()).get(uri) ?? [])];
+    if (servers.length > 1) {
+      throw new HostError("unknown_name", `More than one server has ${uri}.`, {
+        hint: `List the tools again, or use ${servers.map((server) => `mcp:${server}:${uri}`).join(" or ")}.`,
+      });
+    }
+    this.noteOpened(page.server, client);
     return page;
+  }
+
+  /** The pages' own addresses that several servers claim. */
+  async contested(): Promise<Set<string>> {
+    return new Set([...(await this.claims())].flatMap(([uri, servers]) => (servers.size > 1 ? uri : [])));
   }
 
   /** The id for a call's name. A page knows its server's tools only by their own names. */
   idOf(name: string, client: string): string {
-    const { ids, callable, addresses } = this.index;
-    if (addresses.size === 0) return name;
-    if (ids.has(name)) {
-      for (const { id, server } of addresses.keys()) if (id === name) this.noteOpened(server, client);
-      return name;
+    const { byId, byOwnName, pages, servers } = this.index;
+    if (servers.size === 0) return name;
+    const named = byId.get(name);
+    const opened = this.opened.get(client);
+    // A client lets no page call a tool that is not for pages, so the id is then what was meant.
+    const mayBeOwnName = !named || (opened && servers.has(named.server) && isForApp(named.definition));
+    const own = mayBeOwnName ? (byOwnName.get(name) ?? []).filter(({ server }) => opened?.has(server) ?? true) : [];
+    const meant = [...new Set(named ? [named, ...own] : own)];
+    const [tool] = meant;
+    if (meant.length > 1) {
+      const ids = meant.filter((one) => one !== named && isVisible(one)).map(({ id }) => `${id}, or `);
+      throw new HostError("unknown_name", `More than one app has a tool "${name}".`, {
+        hint: `Use ${ids.join("")}an entry of its own for each server: mcp serve NAME`,
+      });
     }
-    const all = callable.get(name) ?? [];
-    const opened = all.filter(({ server }) => this.opened.get(client)?.has(server));
-    const [tool, ...others] = opened.length > 0 ? opened : all;
-    if (others.length === 0) return tool?.id ?? name;
-    throw new HostError("unknown_name", `More than one app has a tool "${name}".`, {
-      hint: `Use ${all.map(({ id }) => id).join(" or ")}, or give each server an entry of its own: mcp serve NAME`,
-    });
+    if (named && pages.has(named)) this.noteOpened(named.server, client);
+    return tool && isForApp(tool.definition) ? tool.id : name;
+  }
+
+  /** For each page's own address, the servers whose tools name it or whose resources list it. */
+  private async claims(): Promise<Map<string, Set<string>>> {
+    const claims = new Map<string, Set<string>>();
+    for (const { server, uri } of this.index.pages.values())
+      claims.set(uri, (claims.get(uri) ?? new Set<string>()).add(server));
+    if (claims.size === 0) return claims;
+    for (const { server, key } of (await this.offerings.gather("resources")).items) claims.get(key)?.add(server);
+    return claims;
   }
 
   private noteOpened(server: string, client: string): void {
@@ -61,36 +103,25 @@ export class Apps {
   }
 
   private get index(): Index {
-    if (this.known?.tools !== this.live.tools) this.known = indexOf(this.live.tools);
+    const tools = this.live.everyTool;
+    if (this.known?.tools !== tools) this.known = indexOf(tools);
     return this.known;
   }
 }
 
+function addressOf({ server, uri }: ResourceLocation): string {
+  return `${QUALIFIED}${encodeURIComponent(server)}/${uri.slice("ui://".length)}`;
+}
+
 function indexOf(tools: HostTool[]): Index {
-  const withPages = tools.flatMap((tool) => {
-    const uri = tool.custom ? undefined : pageOf(tool.definition);
-    return uri === undefined ? [] : { tool, uri };
-  });
-  const owners = new Map<string, Set<string>>();
-  for (const { tool, uri } of withPages) owners.set(uri, (owners.get(uri) ?? new Set<string>()).add(tool.server));
-  const index: Index = {
-    tools,
-    ids: new Set(tools.map(({ id }) => id)),
-    pages: new Map(),
-    addresses: new Map(),
-    callable: new Map(),
-  };
-  for (const { tool, uri } of withPages) {
-    // Clients render only what begins with ui://, so the usual mcp:SERVER: would not do.
-    const isOwn = owners.get(uri)?.size === 1 && !uri.startsWith("ui://mcpmoor/");
-    const address = isOwn ? uri : `ui://mcpmoor/${encodeURIComponent(tool.server)}/${uri.slice("ui://".length)}`;
-    index.pages.set(address, { server: tool.server, uri });
-    index.addresses.set(tool, address);
-  }
-  const servers = new Set(withPages.map(({ tool }) => tool.server));
+  const pages = new Map<HostTool, ResourceLocation>();
   for (const tool of tools) {
-    if (!tool.custom && servers.has(tool.server) && isForApp(tool.definition))
-      index.callable.set(tool.name, [...(index.callable.get(tool.name) ?? []), tool]);
+    const uri = tool.custom || !isVisible(tool) ? undefined : pageOf(tool.definition);
+    if (uri !== undefined) pages.set(tool, { server: tool.server, uri });
   }
-  return index;
+  const servers = new Set([...pages.keys()].map(({ server }) => server));
+  const byOwnName = new Map<string, HostTool[]>();
+  for (const tool of tools)
+    if (!tool.custom && servers.has(tool.server)) byOwnName.set(tool.name, [...(byOwnName.get(tool.name) ?? []), tool]);
+  return { tools, byId: new Map(tools.map((tool) => [tool.id, tool])), pages, servers, byOwnName };
 }

@@ -33,6 +33,7 @@ export class Exchange {
   readonly signal: AbortSignal = this.controller.signal;
   readonly abort = () => this.controller.abort();
   private unusedAnswers: JsonObject | undefined;
+  private denyCheck: (() => Promise<void>) | undefined;
 
   constructor(readonly first: ClientRequest) {
     this.request = first;
@@ -90,6 +91,15 @@ export class Exchange {
         .finally(() => this.questions.get(key) === open && this.questions.delete(key))
         .then(open.resolve, open.reject);
     }
+  }
+
+  keepCheck(denyCheck: () => Promise<void>): void {
+    this.denyCheck = denyCheck;
+  }
+
+  /** A result that waits to be fetched is taken back by a deny. */
+  async judgeAgain(): Promise<void> {
+    if (this.outcome && "result" in this.outcome) await this.denyCheck?.().catch((error) => this.settle({ error }));
   }
 
   noteTask(task: TaskHandle): void {

@@ -68,7 +68,7 @@ export class Gateway extends EventEmitter<{ changed: [kind: ListKind]; closing: 
     this.only = only;
     this.audience = audience;
     this.live = new LiveCatalog(host, FIRST_LIST_WAIT_MS);
-    this.apps = new Apps(this.live);
+    this.apps = new Apps(this.live, host.offerings);
     this.tools = new GatewayTools(host, this.live, this.apps, { isSearch, only });
     this.live.on("changed", (kind) => this.announce(kind));
   }

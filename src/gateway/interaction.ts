@@ -79,6 +79,7 @@ function interactionOver(exchange: Exchange, only: string | undefined): Interact
             isLoudEnough(message.level, isModern ? logLevel : peer.logLevel) &&
             notify("notifications/message", message),
     task,
+    onPermitted: takesTasks ? (check) => exchange.keepCheck(check) : undefined,
     onTask: takesTasks ? (handle) => exchange.noteTask(handle) : undefined,
   };
 }

@@ -14,7 +14,7 @@ import type { Gateway } from "./gateway.js";
 import { agreedRevision, assertOffered, greet, stateOfOne } from "./greeting.js";
 import { callerOf, fromClient, ownMeta } from "./interaction.js";
 import { checkParams } from "./params.js";
-import { getSkill, readDirectory, readResource, skillsIn } from "./resources.js";
+import { getSkill, listResources, readDirectory, readResource, skillsIn } from "./resources.js";
 import { type ObjectShape, PROMPT, RESOURCE, TEMPLATE, validPart } from "./shapes.js";
 import { listen, subscribe, unsubscribe } from "./subscriptions.js";
 
@@ -87,11 +87,7 @@ const COMMON: Record<string, Method> = {
       await host.send({ ...from, method: "prompts/get", params: { name, arguments: args } }),
     );
   }),
-  "resources/list": listing(
-    "resources",
-    ({ host }) => host.resources.list("resources"),
-    shown("resources", "uri", RESOURCE),
-  ),
+  "resources/list": listing("resources", listResources, shown("resources", "uri", RESOURCE)),
   "resources/templates/list": listing(
     "resources",
     ({ host }) => host.resources.list("resourceTemplates"),

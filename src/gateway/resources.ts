@@ -1,16 +1,24 @@
 // Resources and skills, under addresses that the client can read again.
 import { isObject, type JsonObject } from "../base/json.js";
 import type { FromCaller } from "../request/request.js";
-import type { OfferingList } from "../routing/offerings.js";
+import type { Offering, OfferingList } from "../routing/offerings.js";
 import { qualified } from "../routing/resources.js";
 import { ownResult, readResultFor } from "./content.js";
 import type { Gateway } from "./gateway.js";
+
+export async function listResources({ host, apps, only }: Gateway): Promise<OfferingList> {
+  const list = await host.resources.list("resources");
+  const contested = only === undefined ? await apps.contested() : undefined;
+  if (!contested?.size) return list;
+  const named = (item: Offering) => ({ ...item, id: qualified({ server: item.server, uri: item.key }) });
+  return { ...list, items: list.items.map((item) => (contested.has(item.key) ? named(item) : item)) };
+}
 
 export async function readResource(gateway: Gateway, asked: string, from: FromCaller): Promise<JsonObject> {
   const { host, apps, live, only } = gateway;
   const isPage = only === undefined && asked.startsWith("ui://");
   if (isPage) await live.started();
-  const page = isPage ? apps.page(asked, from.caller.client) : undefined;
+  const page = isPage ? await apps.page(asked, from.caller.client) : undefined;
   const result = readResultFor(
     await host.send({ ...from, method: "resources/read", params: { uri: page ? qualified(page) : asked } }),
   );

@@ -83,6 +83,7 @@ export class Tasks extends EventEmitter<Record<string, [state: JsonObject]>> {
       // The result is on its way through the pipeline.
       if (exchange.task?.hasEnded && !exchange.outcome) await once(this, id, { signal: timeout }).catch(() => {});
     }
+    await exchange.judgeAgain();
     return this.stateOf(held);
   }
 
@@ -118,6 +119,7 @@ export class Tasks extends EventEmitter<Record<string, [state: JsonObject]>> {
     } finally {
       if (exchange.request === request) exchange.request = undefined;
     }
+    await exchange.judgeAgain();
     if ("error" in exchange.outcome) throw exchange.outcome.error;
     const { result } = exchange.outcome;
     return { ...result, _meta: { ...(isObject(result._meta) && result._meta), [META.relatedTask]: { taskId: id } } };

@@ -1,12 +1,11 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
-import { isForModel, withPage } from "../catalog/apps.js";
+import { isForModel } from "../catalog/apps.js";
 import { CALL_TOOL, SEARCH_TOOL, searchToolDefinitions } from "../catalog/search-tools.js";
 import type { Host } from "../host/host.js";
 import { APPS_EXTENSION } from "../protocol/revisions.js";
 import type { FromCaller } from "../request/request.js";
-import type { HostTool } from "../routing/catalog.js";
 import type { LiveCatalog } from "../routing/live-catalog.js";
 import type { Apps } from "./apps.js";
 import { type ClientRequest, hasExtension } from "./client-request.js";
@@ -27,25 +26,25 @@ export class GatewayTools {
     const isAlone = this.mode.only !== undefined;
     const view = { isModern, waitsForTasks: !isAlone && capabilities.tasks === undefined };
     const showsApps = hasExtension(capabilities, APPS_EXTENSION);
-    const shown = (tool: HostTool) => {
-      if (isAlone) return definitionFor(tool.definition, tool.name, view);
-      const page = this.apps.addressOf(tool);
-      return definitionFor(page ? withPage(tool.definition, page) : tool.definition, tool.id, view);
-    };
-    return (await this.live.currentTools()).filter((tool) => showsApps || isForModel(tool.definition)).map(shown);
+    await this.live.currentTools();
+    const shown = isAlone ? undefined : await this.apps.view(showsApps);
+    return this.live.tools
+      .filter((tool) => showsApps || isForModel(tool.definition))
+      .map((tool) => definitionFor(shown?.(tool) ?? tool.definition, isAlone ? tool.name : tool.id, view));
   }
 
-  async call({ params, reply }: ClientRequest, from: FromCaller): Promise<CallToolResult> {
+  async call({ params, reply, capabilities }: ClientRequest, from: FromCaller): Promise<CallToolResult> {
     const { name: given, arguments: args = {} } = params as { name: string; arguments?: JsonObject };
     if (this.isOwn(given))
       return (await import("./search-tools.js")).callSearchTool(given, args, from, this.host, this.live);
     const isMerged = this.mode.only === undefined;
+    const mayBeFromApp = !this.mode.isSearch && (!isMerged || hasExtension(capabilities, APPS_EXTENSION));
     return this.host.send({
       ...from,
       method: "tools/call",
-      params: { name: isMerged ? this.apps.idOf(given, from.caller.client) : given, arguments: args },
+      params: { name: isMerged && mayBeFromApp ? this.apps.idOf(given, from.caller.client) : given, arguments: args },
       knowsOutputSchema: !this.mode.isSearch,
-      mayBeFromApp: !this.mode.isSearch,
+      mayBeFromApp,
       headers: this.mode.isSearch ? undefined : reply.headers,
     });
   }

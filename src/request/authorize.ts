@@ -54,6 +54,7 @@ export const authorize: Step = async (request, next, services) => {
   try {
     await unlessAborted(permit({ ...request, signal }, services), signal);
     isPermitted = true;
+    request.interaction.onPermitted?.(denyCheck(request, services));
     const { relay } = request.interaction;
     const link = relay?.capabilities.roots ? services.servers.linkOf(target.server) : undefined;
     const interaction = {

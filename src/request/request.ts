@@ -40,6 +40,8 @@ export interface Interaction
   ask?: (question: PermissionQuestion) => Promise<Consent>;
   /** A subscribed resource has changed, or one within it. `uri` is as its server knows it. */
   onUpdate?: (uri: string) => void;
+  /** For a front that keeps the result: `denyCheck` throws once the request would be denied. */
+  onPermitted?: (denyCheck: () => Promise<void>) => void;
   /** Remarks for a person, which are no part of the result. */
   onWarning?: (text: string) => void;
   onAdvice?: (text: string) => void;

@@ -1,6 +1,7 @@
 import { HostError } from "../base/errors.js";
 import { nearest } from "../base/suggest.js";
 import { shellWord } from "../base/words.js";
+import { isForModel } from "../catalog/apps.js";
 import { assignIds, type CatalogTool, plainId, sanitize, suffixedId } from "../catalog/ids.js";
 import { type Hold, holdOn, portable } from "../catalog/lock-file.js";
 import type { ServerEntry } from "../config/model.js";
@@ -30,6 +31,11 @@ export const CUSTOM_SERVER = "custom";
 
 export function isVisible({ verdict, hold }: HostTool): boolean {
   return verdict.action !== "deny" && !hold;
+}
+
+/** Visible, and not for an App's page alone. */
+export function isOffered(tool: HostTool): boolean {
+  return isVisible(tool) && isForModel(tool.definition);
 }
 
 /** The tools of some servers and custom sources, with their ids, verdicts and holds. */

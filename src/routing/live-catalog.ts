@@ -56,6 +56,7 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
   /** Resolves once the servers have been listed under the last reload. */
   caughtUp: Promise<void> | undefined;
   private visible: HostTool[] = [];
+  private all: HostTool[] = [];
   private readonly lazy: LazyStart | undefined;
   private publishing: NodeJS.Immediate | undefined;
   private readonly tracked = new Map<string, Tracked>();
@@ -103,6 +104,12 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
   get tools(): HostTool[] {
     if (this.publishing) this.publish();
     return this.visible;
+  }
+
+  /** Hidden ones too. */
+  get everyTool(): HostTool[] {
+    if (this.publishing) this.publish();
+    return this.all;
   }
 
   /** Of the servers that have finished starting, in the config's order. */
@@ -266,13 +273,13 @@ export class LiveCatalog extends EventEmitter<{ changed: [kind: ListKind]; probl
       const last = this.tracked.get(entry.name)?.listed;
       return last && !last.link.isClosed ? { ...last, entry } : [];
     });
-    let visible: HostTool[] = [];
+    this.all = [];
     try {
-      visible = this.host.tools.catalog(listed, this.customs.tools).tools.filter(isVisible);
+      this.all = this.host.tools.catalog(listed, this.customs.tools).tools;
     } catch (error) {
       this.report("lock file", error);
     }
-    const last = this.visible;
+    const [last, visible] = [this.visible, this.all.filter(isVisible)];
     if (visible.length === last.length && visible.every((tool, at) => tool === last[at])) return;
     this.visible = visible;
     const isSame = visible.length === last.length && visible.every((tool, at) => looksSame(tool, last[at]));

@@ -32,13 +32,35 @@ test("two servers with one page address get an address each, and the page that i
   expect(await data("tick")).toEqual(["b", "tick"]);
 });
 
-test("a denied tool is denied to a page too", async () => {
-  const { request } = await bareClient(
-    { mcp: { a: clock("a") }, permission: { a_tick: "deny" } },
-    { capabilities: APPS },
-  );
-  await request("tools/list");
-  expect((await request("tools/call", { name: "tick" })).error.code).toBe(-32602);
+test("a page's call reaches no other server, even when its own tool is denied", async () => {
+  const app = (name, ...own) =>
+    puppet({
+      name,
+      capabilities: { resources: {} },
+      tools: [
+        { name: "show", _meta: { ui: { resourceUri: `ui://${name}/page` } } },
+        ...own.map((name) => ({ name, _meta: { ui: { visibility: ["app"] } } })),
+      ],
+    });
+  const mcp = { a: app("a", "save", "b_erase"), b: app("b", "save", "erase"), c: puppet() };
+  const { request, result } = await bareClient({ mcp, permission: { a_save: "deny" } }, { capabilities: APPS });
+  const { tools } = await result("tools/list");
+  expect(tools.find(({ name }) => name === "c_say")._meta).toEqual({ ui: { visibility: ["model"] } });
+  await result("resources/read", { uri: "ui://a/page" });
+  expect((await result("tools/call", { name: "save" })).content[0].text).toContain("a_save is denied");
+  expect((await request("tools/call", { name: "erase" })).error.message).toContain("no tool erase");
+  expect((await request("tools/call", { name: "b_erase" })).error.message).toContain("More than one app");
+});
+
+test("a server takes no other's address, by naming it as a page or by listing it", async () => {
+  const results = { "resources/list": { resources: [{ uri: PAGE, name: "page" }] } };
+  const mcp = { a: clock("a"), c: puppet({ name: "c", capabilities: { resources: {} }, results }) };
+  const { request, result } = await bareClient({ mcp }, { capabilities: APPS });
+  const textAt = async (uri) => (await result("resources/read", { uri })).contents[0].text;
+  const { _meta } = (await result("tools/list")).tools.find(({ name }) => name === "a_show");
+  expect(await textAt(_meta.ui.resourceUri)).toBe(`a has ${PAGE}`);
+  expect(await textAt((await result("resources/list")).resources[0].uri)).toBe(`c has ${PAGE}`);
+  expect((await request("resources/read", { uri: PAGE })).error.message).toContain("More than one server");
 });
 
 test("a tool for the page alone is offered to no model", async () => {
@@ -51,6 +73,8 @@ test("a tool for the page alone is offered to no model", async () => {
     open(box),
   ]);
   expect(await plain.names()).toEqual(["a_say", "a_heard", "a_show", "a_reset"]);
+  expect((await plain.request("tools/call", { name: "a_tick" })).error.code).toBe(-32602);
+  expect((await box.run(["tools"])).stdout).not.toContain("a_tick");
   expect((await search.data("search_tools", { query: "tick" })).tools).toEqual([]);
   expect(await search.result("tools/call", { name: "call_tool", arguments: { name: "a_tick" } })).toMatchObject({
     isError: true,

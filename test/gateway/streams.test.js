@@ -15,7 +15,8 @@ async function gatewayFor(s) {
       method: message ? "POST" : "GET",
       headers: { ...token, "content-type": "application/json", ...headers },
     };
-    const body = message && JSON.stringify({ jsonrpc: "2.0", ...message });
+    const whole = (one) => ({ jsonrpc: "2.0", ...one });
+    const body = message && JSON.stringify(Array.isArray(message) ? message.map(whole) : whole(message));
     return (await once(request(url, options).end(body), "response"))[0];
   };
 }
@@ -41,6 +42,8 @@ test("a client whose connection broke gets its question and its result when it r
   await ended;
   expect(events).toMatch(/"id":1,"result":.*decline/);
   expect((await send({ ...session, "last-event-id": lastEventId })).resume().statusCode).toBe(400);
+  // The answer to one of these could not be told from the other's.
+  expect((await send(session, [call, call])).resume().statusCode).toBe(400);
 });
 
 test("a call whose Mcp-Param header does not agree with its body is refused", async () => {

@@ -43,12 +43,14 @@ describe.each([
     await expect.poll(statuses).toEqual(["completed", "failed", "cancelled"]);
   });
 
-  test("loses the task to a deny", async () => {
+  test("loses the task to a deny, and the result of one that has ended", async () => {
     const { box, mcp, start, reach, statuses } = await setUp();
+    const ended = await reach(await start("done"), "completed");
     const endless = await start("never");
     box.userConfig({ mcp, permission: { s_job: "deny" } });
     expect((await reach(endless, "failed")).error.message).toContain("is denied");
-    await expect.poll(statuses).toEqual(["cancelled"]);
+    expect(await reach(ended, "failed")).not.toHaveProperty("result");
+    await expect.poll(statuses).toEqual(["completed", "cancelled"]);
   });
 });
 

@@ -4,6 +4,7 @@ import type { RpcId, RpcMessage } from "../../protocol/codec.js";
 import { LEGACY_PROTOCOLS, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../../protocol/revisions.js";
 import type { Reply } from "../client-request.js";
 import type { Gateway } from "../gateway.js";
+import { requestKey } from "../inbound.js";
 import { ClientSession } from "../session.js";
 import { EventStream, sendRefusal } from "./responses.js";
 import { type ReplyOwner, SessionReply } from "./session-reply.js";
@@ -103,7 +104,7 @@ class HttpSession implements ReplyOwner {
     const ids: RpcId[] = [];
     for (const message of messages) if ("method" in message && message.id !== undefined) ids.push(message.id);
     // Its answer would go to the wrong request.
-    if (ids.some((id) => client.isOpen(id)))
+    if (ids.some((id) => client.isOpen(id)) || (ids.length > 1 && new Set(ids.map(requestKey)).size < ids.length))
       return void sendRefusal(response, 400, "A request with this id is still open.", RPC_CODES.invalidRequest);
     // Older clients fail on the empty event that resuming needs. Before `initialize`, the revision is not known.
     const canResume = client.revision >= NEWEST_LEGACY_PROTOCOL && this.lastReply > 0;

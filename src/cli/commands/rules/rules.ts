@@ -3,11 +3,10 @@ import { HostError } from "../../../base/errors.js";
 import { followLinks } from "../../../base/files.js";
 import { isInside, shortPath } from "../../../base/places.js";
 import { shellWord, shorten } from "../../../base/words.js";
-import { isForModel } from "../../../catalog/apps.js";
 import { definitionOf, type ServerEntry } from "../../../config/model.js";
 import { writeSection } from "../../../edit/marked-section.js";
 import { visibleLine } from "../../../output/visible.js";
-import { isVisible } from "../../../routing/catalog.js";
+import { isOffered } from "../../../routing/catalog.js";
 import type { Handler } from "../../command.js";
 import { explainNothingConfigured } from "../../nothing-configured.js";
 import { openHost } from "../../open-host.js";
@@ -31,9 +30,7 @@ export const rules: Handler<{ write?: boolean | string }> = async (context, _, {
       return [];
     }
     if (state.status === "connected") {
-      const ids = tools
-        .filter((tool) => tool.server === entry.name && isVisible(tool) && isForModel(tool.definition))
-        .map(({ id }) => id);
+      const ids = tools.filter((tool) => tool.server === entry.name && isOffered(tool)).map(({ id }) => id);
       return ids.length === 0 && state.list.tools.length > 0 ? [] : describe(entry, ids);
     }
     const seen = seenTools([entry], host.snapshot).map(({ id }) => id);

@@ -1,11 +1,12 @@
 import { HostError } from "../../../base/errors.js";
 import { stringifyExact } from "../../../base/exact-json.js";
 import { count } from "../../../base/words.js";
+import { isForModel } from "../../../catalog/apps.js";
 import { exampleCall } from "../../../catalog/example.js";
 import { couldBegin } from "../../../catalog/ids.js";
 import { MOST_SHOWN, parametersOf, signatureOf } from "../../../catalog/signature.js";
 import type { Host } from "../../../host/host.js";
-import { CUSTOM_SERVER, type HostTool, isVisible } from "../../../routing/catalog.js";
+import { CUSTOM_SERVER, type HostTool, isOffered } from "../../../routing/catalog.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { directServer } from "../../direct-server.js";
@@ -41,7 +42,7 @@ export const tools: Handler<Flags> = async (context, [word], { all, search, url 
     word === undefined || isCustom ? host.tools.custom() : { tools: [], failures: [] },
   ]);
   const catalog = host.tools.catalog(listed.states, customs.tools);
-  let shown = catalog.tools.filter((tool) => all || isVisible(tool));
+  let shown = catalog.tools.filter((tool) => all || isOffered(tool));
   if (search !== undefined)
     shown = new (await import("../../../catalog/search.js")).ToolSearch(shown).find(search, MOST_MATCHES);
   context.status.stop();
@@ -96,10 +97,10 @@ function toolReport(tool: HostTool, host: Host) {
   };
 }
 
-function restriction({ verdict, hold }: HostTool, host: Host): string {
+function restriction({ verdict, hold, definition }: HostTool, host: Host): string {
   if (verdict.action === "deny") return `[denied by ${host.verdicts.explain(verdict)}] `;
   if (hold) return `[held: ${hold} since mcp lock] `;
-  return verdict.action === "ask" ? "[ask] " : "";
+  return `${isForModel(definition) ? "" : "[for its App] "}${verdict.action === "ask" ? "[ask] " : ""}`;
 }
 
 function printLines({ out }: Context, shown: HostTool[], host: Host): void {
