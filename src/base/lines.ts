@@ -12,14 +12,18 @@ export function lineSplitter(
     for (let start = 0; start < chunk.length && length <= limit; ) {
       const found = chunk.indexOf(NEWLINE, start);
       const end = found < 0 ? chunk.length : found;
-      pieces.push(chunk.subarray(start, end));
+      const from = start;
       length += end - start;
       start = end + 1;
       if (length > limit) {
         pieces = [];
         onOverflow();
-      } else if (found >= 0) {
-        const line = Buffer.concat(pieces, length).toString();
+      } else if (found < 0) pieces.push(chunk.subarray(from));
+      else {
+        const line =
+          pieces.length === 0
+            ? chunk.toString("utf8", from, end)
+            : Buffer.concat([...pieces, chunk.subarray(from, end)], length).toString();
         [pieces, length] = [[], 0];
         onLine(line);
       }

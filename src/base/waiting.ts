@@ -1,4 +1,5 @@
 import { cancelled } from "./errors.js";
+import type { Signal } from "./signal.js";
 
 /** Settles as `work` does, or with `fallback()` after `ms`. The work itself goes on. */
 export function within<T, F>(ms: number, work: Promise<T>, fallback: () => F): Promise<T | F> {
@@ -10,7 +11,7 @@ export function within<T, F>(ms: number, work: Promise<T>, fallback: () => F): P
 }
 
 /** Stops waiting for `work` when the signal aborts. The work itself goes on, since others may share it. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+export function unlessAborted<T>(work: Promise<T>, signal: Signal | undefined): Promise<T> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {
     const abort = () => reject(cancelled());

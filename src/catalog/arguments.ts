@@ -79,12 +79,12 @@ class Checker {
     const isMissing = (key: string) =>
       (!Object.hasOwn(object, key) || object[key] === undefined) &&
       parseSchema(properties.get(key), this.root).default === undefined;
-    return [
-      ...required.filter(isMissing).map((key) => `${placeOf([...path, key])} is required.`),
-      ...Object.entries(object).flatMap(([key, member]) =>
-        this.value(member, properties.get(key) ?? others, [...path, key]),
-      ),
-    ].slice(0, MOST_MISTAKES);
+    const mistakes = required.filter(isMissing).map((key) => `${placeOf([...path, key])} is required.`);
+    for (const key of Object.keys(object)) {
+      if (mistakes.length >= MOST_MISTAKES) break;
+      mistakes.push(...this.value(object[key], properties.get(key) ?? others, [...path, key]));
+    }
+    return mistakes.slice(0, MOST_MISTAKES);
   }
 
   /** Most servers would drop a misspelt key without a word, and run without it. */

@@ -29,10 +29,11 @@ export function convertText(text: string, schema: unknown, root: unknown): unkno
 export function withRequiredDefaults(args: JsonObject, schema: unknown): JsonObject {
   const { properties, required } = shapeOf(schema, schema, args);
   const missing = required.filter((key) => !Object.hasOwn(args, key));
+  if (missing.length === 0) return args;
   const defaults = missing
     .map((key) => [key, parseSchema(properties.get(key), schema).default])
     .filter(([, value]) => value !== undefined);
-  return defaults.length === 0 ? args : { ...args, ...Object.fromEntries(defaults) };
+  return { ...args, ...Object.fromEntries(defaults) };
 }
 
 /**
@@ -85,14 +86,16 @@ function respelt(number: number | bigint | ExactNumber, variants: Variant[]): un
 function convertMembers(object: JsonObject, schema: unknown, source: Source, depth: number): JsonObject {
   const { root, isModel } = source;
   const { properties, others, required } = shapeOf(schema, root, object);
-  const members = Object.entries(object).flatMap(([key, value]) => {
+  const converted = { ...object };
+  for (const key of Object.keys(object)) {
+    const value = object[key];
     const member = properties.get(key) ?? others;
     const isNothing = isModel && properties.has(key) && (value === null || value === "" || value === "null");
     const isTaken = (variant: Variant) => takes(variant, value) || (value === "null" && takes(variant, null));
-    const isLeftOut = isNothing && !required.includes(key) && !variantsOf(member, root).some(isTaken);
-    return isLeftOut ? [] : [[key, convert(value, member, source, depth + 1)]];
-  });
-  return Object.fromEntries(members);
+    if (isNothing && !required.includes(key) && !variantsOf(member, root).some(isTaken)) delete converted[key];
+    else converted[key] = convert(value, member, source, depth + 1);
+  }
+  return converted;
 }
 
 function parseScalarOrJson(text: string): unknown {

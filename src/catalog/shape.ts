@@ -33,6 +33,7 @@ export class Shape {
 
   /** The members that every variant requires. */
   get required(): string[] {
+    if (this.objects.length === 1) return this.objects[0]?.required ?? [];
     const lists = this.objects.slice(1).map(({ required }) => new Set(required));
     return (this.objects[0]?.required ?? []).filter((key) => lists.every((list) => list.has(key)));
   }

@@ -1,3 +1,4 @@
+import { OpenMap } from "../base/open-map.js";
 import { idKey } from "../protocol/codec.js";
 import type { Operation } from "./operation.js";
 
@@ -7,12 +8,12 @@ const MOST_ABANDONED = 1000;
 
 /** The calls that a server may be working on, and so may be asking or logging about. */
 export class Calls {
-  private readonly open = new Map<string, Operation>();
+  private readonly open = new OpenMap<string, Operation>();
   /** Calls that ended without an answer, by progress token. */
   private readonly abandoned = new Map<string, { caller: unknown; doubtMs: number; until: number }>();
 
   get all(): Operation[] {
-    return [...this.open.values()];
+    return this.open.values();
   }
 
   add(operation: Operation): void {

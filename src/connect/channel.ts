@@ -1,4 +1,5 @@
 import type { HostError } from "../base/errors.js";
+import type { Signal } from "../base/signal.js";
 import type { Traffic } from "../base/traffic.js";
 import type { RpcId, RpcMessage } from "../protocol/codec.js";
 
@@ -6,7 +7,7 @@ export interface SendOptions {
   /** Stops reading the reply. */
   signal?: AbortSignal;
   /** Once it aborts, a message that is still waiting to leave, as for a token or Retry-After, is not sent. */
-  unless?: AbortSignal;
+  unless?: Signal;
   /** Only HTTP has them. */
   headers?: Record<string, string>;
   owner?: Traffic["owner"];

@@ -37,7 +37,7 @@ const NOT_UNDERSTOOD = [400, 404, 405];
 /** A negotiated session with one server. Every failure leaves it as a HostError. */
 export class Connection {
   readonly events = new EventEmitter<{ resourceUpdated: [uri: string]; closed: [] }>().setMaxListeners(0);
-  private readonly operations = new Set<Operation>();
+  private openOperations = 0;
   private readonly calls = new Calls();
   private readonly acknowledgements = new Map<string, () => void>();
   private lastProgressToken = 0;
@@ -124,14 +124,15 @@ export class Connection {
 
   callTool(tool: Tool, args: JsonObject, controls: RequestControls): Promise<CallToolResult> {
     const params = { name: tool.name, arguments: args };
-    const call = async (operation: Operation) => {
-      if (this.needsTask(tool, controls)) return (await import("./tasks.js")).callAsTask(operation, params);
+    return this.run(CALLING, controls, async (operation) => {
       const headers = this.isModern && this.channel.kind === "http" ? argumentHeaders(tool.inputSchema, args) : {};
-      const result = await operation.inRounds("tools/call", params, { headers });
-      const isTask = isObject(result) && result.resultType === "task";
-      return isTask ? (await import("./tasks.js")).awaitTask(operation, result) : result;
-    };
-    return this.run(CALLING, controls, async (operation) => toolResultOf(completed(await call(operation), tool.name)));
+      let result = this.needsTask(tool, controls)
+        ? await (await import("./tasks.js")).callAsTask(operation, params)
+        : await operation.inRounds("tools/call", params, { headers });
+      if (isObject(result) && result.resultType === "task")
+        result = await (await import("./tasks.js")).awaitTask(operation, result);
+      return toolResultOf(completed(result, tool.name));
+    });
   }
 
   /**
@@ -154,7 +155,7 @@ export class Connection {
 
   /** Closes once the requests under way have their answers. */
   async retire(): Promise<void> {
-    if (this.operations.size > 0) {
+    if (this.openOperations > 0) {
       await new Promise<void>((resolve) => {
         this.onIdle = resolve;
       });
@@ -191,12 +192,12 @@ export class Connection {
     const token = phase === CALLING ? ++this.lastProgressToken : undefined;
     const operation = new Operation(this.rpc, this.launch, this.isModern, controls, token);
     const { signal } = operation;
-    this.operations.add(operation);
+    this.openOperations++;
     if (token !== undefined) this.calls.add(operation);
     try {
       const setting = controls.onLog && this.setLogLevel(controls);
       if (setting) await setting;
-      signal.throwIfAborted();
+      if (signal.aborted) throw signal.reason;
       const result = await work(operation);
       if (operation.stopping) throw operation.stopping;
       return result;
@@ -206,8 +207,7 @@ export class Connection {
     } finally {
       operation.end();
       this.calls.remove(operation);
-      this.operations.delete(operation);
-      if (this.operations.size === 0) this.onIdle?.();
+      if (--this.openOperations === 0) this.onIdle?.();
     }
   }
 

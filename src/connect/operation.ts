@@ -2,6 +2,7 @@ import type { LoggingLevel, LoggingMessageNotificationParams, Progress } from "@
 import { cancelled, HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
+import { Cancellation, type Signal } from "../base/signal.js";
 import { unlessAborted } from "../base/waiting.js";
 import { figure } from "../base/words.js";
 import { isTooDeep } from "../protocol/codec.js";
@@ -27,7 +28,7 @@ export interface TaskHandle {
 }
 
 export interface RequestControls extends Respondent {
-  signal?: AbortSignal;
+  signal?: Signal;
   onProgress?: (progress: Progress) => void;
   onLog?: (message: LoggingMessageNotificationParams) => void;
   /** The least severe level that `onLog` wants, if the caller has set one. */
@@ -66,9 +67,8 @@ export class Operation {
   isBetweenRounds = false;
   /** The server has sent progress of its own. */
   private hasProgress = false;
-  private readonly controller = new AbortController();
   /** Its reason is a HostError. */
-  readonly signal: AbortSignal = this.controller.signal;
+  readonly signal = new Cancellation();
   readonly timeouts: Launch["timeouts"];
   /** It ended before its answer, so the server may still be working on it. */
   isAbandoned = false;
@@ -106,12 +106,13 @@ export class Operation {
     const sent = Object.keys(_meta).length > 0 ? { ...params, _meta } : params;
     const { signal = this.signal } = options;
     const wasStopped = signal.aborted;
-    const result = await this.rpc
-      .request(method, sent, { ...options, signal, context: this, owner })
-      .catch((error: unknown) => {
-        this.isAbandoned ||= !wasStopped && !(error instanceof RpcError);
-        throw error;
-      });
+    let result: unknown;
+    try {
+      result = await this.rpc.request(method, sent, { ...options, signal, context: this, owner });
+    } catch (error) {
+      this.isAbandoned ||= !wasStopped && !(error instanceof RpcError);
+      throw error;
+    }
     // The items of a list are checked one by one, so that a bad one costs only itself.
     if (method.endsWith("/list") || !isTooDeep(result)) return result;
     const message = `Its answer is nested deeper than the limit of ${figure(LIMITS.messageDepth)} levels.`;
@@ -165,7 +166,7 @@ export class Operation {
   }
 
   /** A question that an older server put as a request of its own. It is waiting for the answer. */
-  answerRequest(question: Question, signal: AbortSignal): Promise<JsonObject> {
+  answerRequest(question: Question, signal: Signal): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       const withdraw = () => (question.method === ELICIT ? resolve(UNANSWERED) : reject(cancelled()));
       if (this.stopping || this.withdrawals.size >= MOST_OPEN_QUESTIONS) return withdraw();
@@ -210,7 +211,7 @@ export class Operation {
   private stop(why: HostError): void {
     if (this.stopping) return;
     this.stopping = why;
-    const abort = () => this.controller.abort(why);
+    const abort = () => this.signal.abort(why);
     if (this.withdrawals.size === 0 || this.taskId !== undefined) abort();
     else this.lastWait = setTimeout(abort, WIND_DOWN_MS);
     for (const withdraw of this.withdrawals) withdraw();

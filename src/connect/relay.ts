@@ -1,6 +1,8 @@
 // How a client behind the gateway is reached by its servers.
+
 import type { LoggingLevel } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../base/json.js";
+import type { Signal } from "../base/signal.js";
 
 /** What a server asks of its client in the middle of a request. */
 export interface Question {
@@ -14,7 +16,7 @@ export interface QuestionSource {
   /** The server's own name for the question, if it gave one. */
   key?: string;
   /** Aborts when the server withdraws the question. */
-  signal?: AbortSignal;
+  signal?: Signal;
 }
 
 /** A client behind the gateway, which answers a server's questions itself. */

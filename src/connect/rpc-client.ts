@@ -1,5 +1,7 @@
 import { asHostError, cancelled, HostError, messageOf } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
+import { OpenMap } from "../base/open-map.js";
+import type { Signal } from "../base/signal.js";
 import type { Tap, Traffic } from "../base/traffic.js";
 import { within } from "../base/waiting.js";
 import { idKey, isTooDeep, type RpcCall, type RpcId, type RpcMessage, type RpcResponse } from "../protocol/codec.js";
@@ -8,7 +10,8 @@ import type { Channel, SendOptions } from "./channel.js";
 import { RpcError } from "./failures.js";
 import type { Question } from "./relay.js";
 
-export interface RpcOptions<Context> extends SendOptions {
+export interface RpcOptions<Context> extends Pick<SendOptions, "headers" | "owner"> {
+  signal?: Signal;
   /** Handed back with each message that the server sends in this request's reply. */
   context?: Context;
   /** An error without an id is taken for its answer. */
@@ -25,7 +28,8 @@ export interface RpcHandlers<Context> {
   onClose(): void;
 }
 
-interface Pending<Context> extends RpcOptions<Context> {
+interface Pending<Context> {
+  options: RpcOptions<Context>;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
@@ -35,7 +39,7 @@ const LAST_WORDS_MS = 1000;
 /** Pairs requests with their answers on one channel. It knows nothing of what they hold. */
 export class RpcClient<Context = unknown> {
   handlers: RpcHandlers<Context> | undefined;
-  private readonly pending = new Map<string, Pending<Context>>();
+  private readonly pending = new OpenMap<string, Pending<Context>>();
   /** The server's own requests that have no answer yet. */
   private readonly incoming = new Map<string, AbortController>();
   private readonly unfinished = new Set<Promise<unknown>>();
@@ -59,24 +63,26 @@ export class RpcClient<Context = unknown> {
     const { signal, headers, owner = "shared" } = options;
     const id = ++this.lastId;
     const reading = this.channel.kind === "stdio" ? undefined : new AbortController();
-    let abort = () => {};
     return new Promise((resolve, reject) => {
       if (signal?.aborted) throw cancelled();
       if (this.isClosed || this.channel.failure) throw this.closedError();
-      abort = () => {
-        if (!this.pending.delete(idKey(id))) return;
-        reject(cancelled());
+      const key = idKey(id);
+      const ending = (settle: (value: unknown) => void) => (value: unknown) => {
+        this.pending.delete(key);
+        signal?.removeEventListener("abort", abort);
+        settle(value);
+      };
+      const pending = { options, resolve: ending(resolve), reject: ending(reject) };
+      const abort = () => {
+        pending.reject(cancelled());
         this.finishFirst(this.cancel(id, method, params, options).finally(() => reading?.abort()));
       };
       signal?.addEventListener("abort", abort);
-      this.pending.set(idKey(id), { ...options, resolve, reject });
+      this.pending.set(key, pending);
       options.onSent?.(id);
       this.channel
         .send({ jsonrpc: "2.0", id, method, params }, { signal: reading?.signal, unless: signal, headers, owner })
-        .catch(reject);
-    }).finally(() => {
-      this.pending.delete(idKey(id));
-      signal?.removeEventListener("abort", abort);
+        .catch(pending.reject);
     });
   }
 
@@ -109,7 +115,7 @@ export class RpcClient<Context = unknown> {
     requestId: number,
     method: string,
     { _meta }: JsonObject,
-    { signal, owner }: SendOptions,
+    { signal, owner }: RpcOptions<Context>,
   ): Promise<void> {
     const why: unknown = signal?.reason;
     const { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities } = Object(_meta) as JsonObject;
@@ -123,13 +129,13 @@ export class RpcClient<Context = unknown> {
   private ownerOf(message: RpcMessage | undefined, cause?: RpcId): Traffic["owner"] {
     const call = message && "method" in message ? message : undefined;
     const request = this.pending.get(idKey(cause ?? (call ? undefined : message?.id)));
-    if (request) return request.owner ?? "shared";
+    if (request) return request.options.owner ?? "shared";
     if (call && /^notifications\/\w+\/list_changed$/.test(call.method)) return "shared";
     return call && this.handlers?.ownerOf(call);
   }
 
   private receive(message: RpcMessage, cause: RpcId | undefined): void {
-    const context = this.pending.get(idKey(cause))?.context;
+    const context = this.pending.get(idKey(cause))?.options.context;
     if (!("method" in message)) this.settle(message);
     else if (message.id !== undefined) void this.answer(message, context, cause);
     else if (!isTooDeep(message.params)) this.handlers?.onNotification(message.method, message.params ?? {}, context);
@@ -137,11 +143,10 @@ export class RpcClient<Context = unknown> {
 
   private settle(response: RpcResponse): void {
     // On a shared stream, an error without an id may as well be about a notification.
-    const [key = "", pending] =
+    const pending =
       response.id === undefined
-        ? ([...this.pending].findLast(([, { isProbe }]) => isProbe) ?? [])
-        : [idKey(response.id), this.pending.get(idKey(response.id))];
-    this.pending.delete(key);
+        ? this.pending.values().findLast(({ options }) => options.isProbe)
+        : this.pending.get(idKey(response.id));
     if ("error" in response) pending?.reject(new RpcError(response.error));
     else pending?.resolve(response.result);
   }

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { HostError } from "../base/errors.js";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
+import { asAbortSignal } from "../base/signal.js";
 import { unlessAborted, within } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import { errorObjectOf } from "../protocol/codec.js";
@@ -133,7 +134,7 @@ class Task implements TaskHandle {
         return operation.clock?.progress();
       } catch (error) {
         if (operation.signal.aborted || !this.isPassing(error)) throw error;
-        await sleep(Math.max(interval, POLL_MS.usual), undefined, { signal: operation.signal });
+        await sleep(Math.max(interval, POLL_MS.usual), undefined, { signal: asAbortSignal(operation.signal) });
       }
     }
   }

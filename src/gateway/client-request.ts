@@ -1,5 +1,6 @@
 import type { LoggingLevel } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject } from "../base/json.js";
+import type { Signal } from "../base/signal.js";
 import type { RequestHeaders } from "../connect/http/headers.js";
 import type { Question } from "../connect/relay.js";
 import type { RpcId } from "../protocol/codec.js";
@@ -24,7 +25,7 @@ export interface Peer {
   /** Aborts when it leaves. */
   readonly signal: AbortSignal;
   /** Puts a question as a request of our own, which only a client that began with `initialize` takes. */
-  ask(question: Question, signal?: AbortSignal, reply?: Reply): Promise<JsonObject>;
+  ask(question: Question, signal?: Signal, reply?: Reply): Promise<JsonObject>;
   notify(method: string, params?: JsonObject): void;
 }
 
@@ -38,7 +39,7 @@ export interface ClientRequest {
   revision: string;
   isModern: boolean;
   capabilities: JsonObject;
-  signal: AbortSignal;
+  signal: Signal;
   reply: Reply;
   peer: Peer;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { cancelled } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { Cancellation } from "../base/signal.js";
 import type { TaskHandle } from "../connect/operation.js";
 import type { Question, QuestionSource } from "../connect/relay.js";
 import { META } from "../protocol/revisions.js";
@@ -29,9 +30,8 @@ export class Exchange {
   outcome: { result: JsonObject } | { error: unknown } | undefined;
   /** Told of each new question, each poll of the task, and the outcome. */
   onChange: (() => void) | undefined;
-  private readonly controller = new AbortController();
-  readonly signal: AbortSignal = this.controller.signal;
-  readonly abort = () => this.controller.abort();
+  readonly signal = new Cancellation();
+  readonly abort = () => this.signal.abort();
   private unusedAnswers: JsonObject | undefined;
   private denyCheck: (() => Promise<void>) | undefined;
 
@@ -56,7 +56,7 @@ export class Exchange {
     return new Promise<JsonObject>((resolve, reject) => {
       if (this.outcome) throw cancelled();
       this.questions.set(key, { question, withdrawal: new AbortController(), isPut: false, resolve, reject });
-      signal?.addEventListener("abort", () => this.withdraw(key), { once: true });
+      signal?.addEventListener("abort", () => this.withdraw(key));
       this.putQuestions();
       this.onChange?.();
     });

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { cancelled } from "../base/errors.js";
 import { mapExactNumbers } from "../base/exact-json.js";
 import { type JsonObject, stableJson } from "../base/json.js";
 import type { ClientRequest } from "./client-request.js";
@@ -25,7 +26,7 @@ export class Rounds {
 
   run(request: ClientRequest, work: Work): Promise<JsonObject> {
     const { signal, isModern, params } = request;
-    signal.throwIfAborted();
+    if (signal.aborted) throw cancelled();
     const isResumed = isModern && params.requestState !== undefined;
     const exchange = isResumed ? this.resume(request) : new Exchange(request);
     return new Promise((resolve, reject) => {

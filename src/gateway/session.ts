@@ -3,6 +3,8 @@ import { setMaxListeners } from "node:events";
 import type { LoggingLevel } from "@modelcontextprotocol/client";
 import { cancelled } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { OpenMap } from "../base/open-map.js";
+import { Cancellation, type Signal } from "../base/signal.js";
 import type { ListKind } from "../connect/connection.js";
 import { RpcError } from "../connect/failures.js";
 import type { Question } from "../connect/relay.js";
@@ -25,7 +27,7 @@ export interface SessionOptions {
 
 interface Open {
   request: ClientRequest;
-  controller: AbortController;
+  cancellation: Cancellation;
 }
 
 const NONE: JsonObject = Object.freeze({});
@@ -36,7 +38,7 @@ export class ClientSession implements Peer {
   revision = NEWEST_LEGACY_PROTOCOL;
   capabilities = NONE;
   private level: LoggingLevel | undefined;
-  private readonly open = new Map<unknown, Open>();
+  private readonly open = new OpenMap<string | number, Open>();
   private asked: Map<unknown, (response: RpcResponse) => void> | undefined;
   private lastAskedId = 0;
   private lifetime: AbortController | undefined;
@@ -83,7 +85,7 @@ export class ClientSession implements Peer {
   cancel(id: unknown): void {
     const open = this.open.get(requestKey(id));
     this.open.delete(requestKey(id));
-    open?.controller.abort();
+    open?.cancellation.abort();
     open?.request.reply.end(open.request.id);
   }
 
@@ -91,7 +93,7 @@ export class ClientSession implements Peer {
     this.options.standalone?.send({ jsonrpc: "2.0", method, params });
   }
 
-  ask({ method, params }: Question, signal?: AbortSignal, reply = this.options.standalone): Promise<JsonObject> {
+  ask({ method, params }: Question, signal?: Signal, reply = this.options.standalone): Promise<JsonObject> {
     const id = ++this.lastAskedId;
     this.asked ??= new Map();
     let withdraw = () => {};
@@ -131,7 +133,7 @@ export class ClientSession implements Peer {
     }
     const meta = (params._meta ?? NONE) as JsonObject;
     const isModern = hasEnvelope(params);
-    const controller = new AbortController();
+    const cancellation = new Cancellation();
     const request: ClientRequest = {
       id,
       method,
@@ -140,11 +142,11 @@ export class ClientSession implements Peer {
       revision: isModern ? MODERN_PROTOCOL : this.revision,
       isModern,
       capabilities: isModern ? (meta[META.clientCapabilities] as JsonObject) : this.capabilities,
-      signal: controller.signal,
+      signal: cancellation,
       reply,
       peer: this,
     };
-    const open = { request, controller };
+    const open = { request, cancellation };
     this.open.set(key, open);
     let response: RpcResponse;
     try {

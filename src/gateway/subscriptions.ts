@@ -1,7 +1,9 @@
 // How a client of each era hears of changes.
-import { once, setMaxListeners } from "node:events";
+
+import { once } from "node:events";
 import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
+import { asAbortSignal } from "../base/signal.js";
 import { figure } from "../base/words.js";
 import { LIST_KINDS, type ListKind } from "../connect/connection.js";
 import { META } from "../protocol/revisions.js";
@@ -72,7 +74,6 @@ export async function listen(gateway: Gateway, request: ClientRequest): Promise<
   const announce = (kind: ListKind) => kinds.includes(kind) && notify(`notifications/${kind}/list_changed`);
   const taskIds = [...new Set(wanted.taskIds)].filter((taskId) => gateway.tasks.has(taskId));
   const onTask = (state: JsonObject) => notify("notifications/tasks", state);
-  setMaxListeners(0, signal);
   gateway.on("changed", announce);
   for (const taskId of taskIds) gateway.tasks.on(taskId, onTask);
   try {
@@ -89,7 +90,8 @@ export async function listen(gateway: Gateway, request: ClientRequest): Promise<
     });
     for (const message of early.values()) reply.send(message);
     early = undefined;
-    if (Object.keys(notifications).length > 0 && !gateway.isClosed) await once(gateway, "closing", { signal });
+    if (Object.keys(notifications).length > 0 && !gateway.isClosed)
+      await once(gateway, "closing", { signal: asAbortSignal(signal) });
     return { _meta };
   } finally {
     gateway.off("changed", announce);

@@ -1,9 +1,11 @@
 // A server's task is one request in the pipeline, so the rules, the limit and the audit log hold until it ends. The
 // client follows it here, under an id that no other client can guess.
+
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
+import { asAbortSignal } from "../base/signal.js";
 import { within } from "../base/waiting.js";
 import type { RpcErrorObject } from "../protocol/codec.js";
 import { META } from "../protocol/revisions.js";
@@ -114,8 +116,9 @@ export class Tasks extends EventEmitter<Record<string, [state: JsonObject]>> {
     const { exchange, id } = this.find(request);
     exchange.request = request;
     exchange.putQuestions();
+    const signal = asAbortSignal(request.signal);
     try {
-      while (!exchange.outcome) await once(this, id, { signal: request.signal });
+      while (!exchange.outcome) await once(this, id, { signal });
     } finally {
       if (exchange.request === request) exchange.request = undefined;
     }

@@ -33,10 +33,12 @@ export class GatewayTools {
       .map((tool) => definitionFor(shown?.(tool) ?? tool.definition, isAlone ? tool.name : tool.id, view));
   }
 
-  async call({ params, reply, capabilities }: ClientRequest, from: FromCaller): Promise<CallToolResult> {
+  call({ params, reply, capabilities }: ClientRequest, from: FromCaller): Promise<CallToolResult> {
     const { name: given, arguments: args = {} } = params as { name: string; arguments?: JsonObject };
     if (this.isOwn(given))
-      return (await import("./search-tools.js")).callSearchTool(given, args, from, this.host, this.live);
+      return import("./search-tools.js").then(({ callSearchTool }) =>
+        callSearchTool(given, args, from, this.host, this.live),
+      );
     const isMerged = this.mode.only === undefined;
     const mayBeFromApp = !this.mode.isSearch && (!isMerged || hasExtension(capabilities, APPS_EXTENSION));
     return this.host.send({

@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { asHostError, type HostError } from "../base/errors.js";
+import { OpenMap } from "../base/open-map.js";
 import type { Places } from "../base/places.js";
 import type { ListKind } from "../connect/connection.js";
 import { type Launch, launchKey } from "../connect/launch.js";
@@ -47,7 +48,8 @@ export class Host
   readonly subscriptions: Subscriptions;
   private current: { snapshot: Snapshot; verdicts: Verdicts; customFiles: CustomFiles };
   private pipeline: Promise<(request: HostRequest) => Promise<unknown>> | undefined;
-  private readonly reloadListeners = new Set<() => void>();
+  private readonly reloadListeners = new OpenMap<number, () => void>();
+  private lastListener = 0;
   private readonly closers: (() => Promise<void>)[] = [];
   private readonly watch: ConfigWatch;
   private timer: NodeJS.Timeout | undefined;
@@ -113,7 +115,7 @@ export class Host
     this.approving = undefined;
     // The daemon's connections are other commands' too, and it ends them itself.
     if (!this.settings.pool) this.pool.drop(({ launch }) => !describes(snapshot, launch));
-    for (const listener of [...this.reloadListeners]) listener();
+    for (const listener of this.reloadListeners.values()) listener();
     this.emit("reloaded");
   }
 
@@ -146,8 +148,9 @@ export class Host
   }
 
   onReload(listener: () => void): () => void {
-    this.reloadListeners.add(listener);
-    return () => void this.reloadListeners.delete(listener);
+    const key = ++this.lastListener;
+    this.reloadListeners.set(key, listener);
+    return () => void this.reloadListeners.delete(key);
   }
 
   /** Logs in afresh. The next request uses the new token. */

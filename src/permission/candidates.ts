@@ -81,11 +81,13 @@ export function argumentCandidates(values: ArgumentValues, call: Call): (key?: s
   const named = memoized((key: string): Candidate[] => {
     const isPathKey = namesPath(key);
     const found = key === "*" ? paths().map((value) => ({ value, isExact: true })) : values.at(key);
-    return found.flatMap(({ value, isExact }) => {
+    const candidates: Candidate[] = [];
+    for (const { value, isExact } of found) {
       const isPath = isPathKey || value.isPath;
       const isDeclared = isExact && value.isDeclared;
-      return (isPath ? ofPath : ofOther)(value).map((compare) => ({ compare, isPath, isDeclared }));
-    });
+      for (const compare of (isPath ? ofPath : ofOther)(value)) candidates.push({ compare, isPath, isDeclared });
+    }
+    return candidates;
   });
   const all = memoized((): Candidate[] => [
     ...named("*"),
@@ -110,8 +112,9 @@ function negated(outcome: Outcome): Outcome {
 }
 
 function memoized<Key, Result>(make: (key: Key) => Result): (key: Key) => Result {
-  const made = new Map<Key, Result>();
+  let made: Map<Key, Result> | undefined;
   return (key) => {
+    made ??= new Map();
     const known = made.get(key);
     if (known !== undefined) return known;
     const result = make(key);

@@ -69,6 +69,7 @@ export function argumentCondition(rule: Rule): { key: string; glob: string } | u
  * strictest of those decides. Without arguments, the answer is `deny` only if every call would be denied.
  */
 export function evaluate(rules: Rule[], { id, candidates, resource }: Subject): Verdict {
+  if (rules.length === 0) return { action: "allow" };
   const decided = new Set<Candidate["compare"]>();
   const isOpen = ({ compare }: Candidate) => !decided.has(compare);
   let reached: Verdict | undefined;

@@ -5,6 +5,8 @@ import type { Outcome } from "./evaluate.js";
 import { barePath, bareUrls, canonicalGlob, canonicalUrl, percentDecoded } from "./urls.js";
 
 export const LINE_BREAK = /[\n\r\u2028\u2029]/;
+/** Text that no server trims, splits, decodes or normalises. */
+const PLAIN_WORDS = /^\w(?:[\w .,-]*\w)?$/;
 const GOES_UP = /(^|[/\\])\.\.([/\\;]|$)/;
 
 /** A text in the spellings that globs are held against. Each is worked out once, however many rules there are. */
@@ -32,6 +34,7 @@ export class Text {
   get others(): string[] {
     if (!this.knownOthers) {
       const { value, href } = this;
+      if (!href && PLAIN_WORDS.test(value)) return [value];
       const lines = value.split(LINE_BREAK).map((line) => line.trim());
       const urls = href ? [href, ...bareUrls(href)] : value.startsWith("/") ? [barePath(value)] : [];
       const all = [...lines, ...urls].flatMap((text) => [text, percentDecoded(text)]);

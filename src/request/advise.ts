@@ -19,11 +19,14 @@ export const advise: Step = async (request, next, { servers }) => {
   const { tool } = target;
   const launch = tool.custom ? undefined : servers.launch(tool.server);
   const expected = () => `Expected: ${signatureOf(tool.id, tool.definition)}`;
-  const result = (await next(request).catch((error: unknown) => {
+  let result: CallToolResult;
+  try {
+    result = (await next(request)) as CallToolResult;
+  } catch (error) {
     if (!(error instanceof HostError) || error.details.rpcCode === undefined) throw error;
     const isRefusal = error.details.rpcCode === RPC_CODES.invalidParams;
     throw error.with({ hint: isRefusal ? expected() : (withheldVariableHint(error.message, launch) ?? error.hint) });
-  })) as CallToolResult;
+  }
 
   if (interaction.onWarning) {
     const effect = result.isError ? "" : ", and may have ignored it";

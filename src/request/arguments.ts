@@ -15,7 +15,7 @@ import type { RoutedRequest, Step } from "./request.js";
 
 const checks = new WeakMap<HostTool, ArgumentCheck>();
 
-export const checkArguments: Step = async (request, next) => {
+export const checkArguments: Step = (request, next) => {
   const { target, sent } = request;
   if (isTooDeep([sent, request.method === "tools/call" && request.words])) {
     const limit = figure(LIMITS.messageDepth);

@@ -42,16 +42,18 @@ export async function auditOutcome(
     const bytes = Buffer.from(`${JSON.stringify(line)}\n`);
     if (writeSync(log.descriptor, bytes) < bytes.length) throw new Error("the disk is full");
   };
-  history.recordAttempt = async () => {
+  history.recordAttempt = () => {
     // The log may have been turned on while the request waited for consent.
     log ??= openLog(services.snapshot);
-    if (!log) return;
+    return log && recordAttempt(log);
+  };
+  const recordAttempt = async ({ descriptor, path }: { descriptor: number; path: string }) => {
     history.recordAttempt = undefined;
     try {
       write("started");
-      await promisify(fdatasync)(log.descriptor);
+      await promisify(fdatasync)(descriptor);
     } catch (cause) {
-      if (!CANNOT_SYNC.includes(systemCode(cause) ?? "")) throw unwritable(log.path, cause);
+      if (!CANNOT_SYNC.includes(systemCode(cause) ?? "")) throw unwritable(path, cause);
     }
   };
   let outcome = "ok";
@@ -72,9 +74,9 @@ export async function auditOutcome(
   }
 }
 
-export const auditAttempt: Step = async (request, next) => {
-  await request.history.recordAttempt?.();
-  return next(request);
+export const auditAttempt: Step = (request, next) => {
+  const recording = request.history.recordAttempt?.();
+  return recording ? recording.then(() => next(request)) : next(request);
 };
 
 function auditPath({ config, places }: ConfigView): string | undefined {

@@ -1,6 +1,8 @@
 // Holds a request to the rules: before it is sent, and again whenever they change while it is open.
+
 import { asHostError, HostError } from "../base/errors.js";
 import { stringifyExact } from "../base/exact-json.js";
+import { Cancellation } from "../base/signal.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { Verdict } from "../permission/evaluate.js";
 import { notingRoots, withClientRoots } from "./client-roots.js";
@@ -12,8 +14,7 @@ const MAY_HAVE_RUN = "It had already been sent, and was cancelled. Check whether
 
 export const authorize: Step = async (request, next, services) => {
   const { history, target } = request;
-  const controller = new AbortController();
-  const { signal } = controller;
+  const signal = new Cancellation();
   let withdrawal: HostError | undefined;
   let isPermitted = false;
   const judgeAgain = async () => {
@@ -46,24 +47,23 @@ export const authorize: Step = async (request, next, services) => {
   const end = () => {
     stopWatching();
     request.signal?.removeEventListener("abort", end);
-    if (withdrawal || request.signal?.aborted) controller.abort();
+    if (withdrawal || request.signal?.aborted) signal.abort();
   };
   if (request.signal?.aborted) end();
   else request.signal?.addEventListener("abort", end);
 
+  const own = { ...request, signal };
   try {
-    await unlessAborted(permit({ ...request, signal }, services), signal);
+    await unlessAborted(permit(own, services), signal);
     isPermitted = true;
     request.interaction.onPermitted?.(denyCheck(request, services));
     const { relay } = request.interaction;
     const link = relay?.capabilities.roots ? services.servers.linkOf(target.server) : undefined;
-    const interaction = {
-      ...request.interaction,
-      onUpdate,
-      relay: relay && link ? notingRoots(relay, link, () => permit({ ...request, signal }, services)) : relay,
-    };
-    const result = await next({ ...request, interaction, signal });
-    await history.judging;
+    if (request.interaction.onUpdate) own.interaction = { ...own.interaction, onUpdate };
+    if (relay && link)
+      own.interaction = { ...own.interaction, relay: notingRoots(relay, link, () => permit(own, services)) };
+    const result = await next(own);
+    if (history.judging) await history.judging;
     if (withdrawal) throw withdrawal;
     if (request.method !== "resources/subscribe") end();
     return result;

@@ -1,5 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../base/json.js";
+import type { Signal } from "../base/signal.js";
 import type { ArgumentWords } from "../catalog/argument-words.js";
 import type { RequestHeaders } from "../connect/http/headers.js";
 import type { RequestControls } from "../connect/operation.js";
@@ -84,7 +85,7 @@ export interface FromCaller {
   caller: Caller;
   interaction: Interaction;
   /** Cancels the request. A subscription lasts until it aborts. */
-  signal?: AbortSignal;
+  signal?: Signal;
   /** The caller's own `_meta`, which goes to the server. */
   meta?: JsonObject;
   /** The caller sees this one server as itself: it uses the server's own names, and nothing is mended for it. */
@@ -103,7 +104,7 @@ export interface RequestHistory {
   /** A verdict is being reached again, and nothing may be sent until it has been. */
   judging?: Promise<unknown>;
   /** Writes the audit log's first line. */
-  recordAttempt?: () => Promise<void>;
+  recordAttempt?: () => Promise<void> | undefined;
   isSent?: boolean;
 }
 

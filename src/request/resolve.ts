@@ -13,7 +13,7 @@ type Route = Pick<RoutedRequest, "target" | "sent">;
 export async function resolve(request: TrackedRequest, next: Next, services: Services): Promise<JsonObject> {
   const attempt = async (allowExpired?: boolean) => {
     const route = await unlessAborted(routeOf(request, services, allowExpired), request.signal);
-    return route ? next({ ...request, ...route }) : { completion: { values: [] } };
+    return route ? await next({ ...request, ...route }) : { completion: { values: [] } };
   };
   try {
     return await attempt();
@@ -37,16 +37,17 @@ export async function callableTool(
 ): Promise<HostTool> {
   const { snapshot, servers, tools } = services;
   const id = server === undefined ? name : plainId(server, name);
+  const known = server === undefined ? tools.known(id, allowExpired) : tools.knownOwn(server, name, allowExpired);
   // A denied call should not even start the server.
-  const early = snapshot.policy.verdict({ id });
-  const owners = early.action === "deny" ? servers.entries().filter((entry) => couldBegin(entry.name, id)) : [];
-  if (owners.some((entry) => !snapshot.isPending(entry))) {
+  const early = known ? undefined : snapshot.policy.verdict({ id });
+  const owners = early?.action === "deny" ? servers.entries().filter((entry) => couldBegin(entry.name, id)) : [];
+  if (early && owners.some((entry) => !snapshot.isPending(entry))) {
     history.decision = { name: id, verdict: early };
     throw services.verdicts.refusal(id, early);
   }
 
   const options = { allowExpired };
-  const tool = await (server === undefined ? tools.find(id, options) : tools.findOwn(server, name, options));
+  const tool = known ?? (await (server === undefined ? tools.find(id, options) : tools.findOwn(server, name, options)));
   history.decision = { name: tool.id, verdict: tool.verdict };
   if (tool.verdict.action === "deny") throw services.verdicts.refusal(id, tool.verdict);
   if (!tool.hold) return tool;

@@ -1,6 +1,8 @@
 // The last step: the request goes to its server, under its caller's own time limits.
+
 import { cancelled, HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
+import { asAbortSignal, Cancellation } from "../base/signal.js";
 import { unlessAborted } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import type { Connection } from "../connect/connection.js";
@@ -11,7 +13,7 @@ import { REFUSED } from "../routing/servers.js";
 import type { RoutedRequest, Services } from "./request.js";
 
 export async function send(request: RoutedRequest, services: Services): Promise<JsonObject> {
-  const { target, caller, interaction, meta, signal = new AbortController().signal } = request;
+  const { target, caller, interaction, meta, signal = new Cancellation() } = request;
   const { servers, subscriptions } = services;
   if (target.kind === "tool" && target.tool.custom) {
     const { sendCustom } = await import("./send-custom.js");
@@ -20,7 +22,7 @@ export async function send(request: RoutedRequest, services: Services): Promise<
   }
   if (request.method === "resources/subscribe" && target.kind === "resource") {
     await clearance(request, services);
-    await subscriptions.add(target, caller.id, (uri) => interaction.onUpdate?.(uri), signal);
+    await subscriptions.add(target, caller.id, (uri) => interaction.onUpdate?.(uri), asAbortSignal(signal));
     return {};
   }
   let isUnderWay = false;
@@ -28,11 +30,13 @@ export async function send(request: RoutedRequest, services: Services): Promise<
     await clearance(request, services);
     isUnderWay = true;
     const controls = { ...interaction, caller: caller.id, signal, meta, timeouts };
-    return exchange(request, connection, controls, services).catch((error: unknown) => {
+    try {
+      return await exchange(request, connection, controls, services);
+    } catch (error) {
       isUnderWay = false;
       if (error instanceof HostError && REFUSED.includes(error.code)) request.history.isSent = false;
       throw error;
-    });
+    }
   });
   // Once it is under way, the connection ends it, and tells the server.
   const result = await unlessAborted(sending, signal).catch((error: unknown) =>
@@ -45,7 +49,7 @@ export async function send(request: RoutedRequest, services: Services): Promise<
 /** A server's start or a login may have taken long enough for the rules to change. */
 async function clearance({ history, signal }: RoutedRequest, services: Services): Promise<void> {
   await services.applyOverdueEdits();
-  await history.judging;
+  if (history.judging) await history.judging;
   if (signal?.aborted) throw cancelled();
   history.isSent = true;
 }

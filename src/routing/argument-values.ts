@@ -78,17 +78,20 @@ class Node implements Value {
         return found.length > 0 ? found : [{ value: lacking(key), isExact }];
       });
     }
-    const steps = key.split(".");
-    return steps.flatMap((_, last) => {
-      const name = steps.slice(0, last + 1).join(".");
-      const rest = steps.slice(last + 1).join(".");
-      return this.membersNamed(name).flatMap((member) => {
+    const found: Found = [];
+    for (let end = -1; end < key.length; ) {
+      const dot = key.indexOf(".", end + 1);
+      end = dot < 0 ? key.length : dot;
+      const name = key.slice(0, end);
+      for (const member of this.membersNamed(name)) {
         const isStillExact = isExact && member.key === name;
-        return member.nodes.flatMap((node) =>
-          name === key ? node.leaves().map((value) => ({ value, isExact: isStillExact })) : node.at(rest, isStillExact),
-        );
-      });
-    });
+        for (const node of member.nodes) {
+          if (dot >= 0) for (const one of node.at(key.slice(dot + 1), isStillExact)) found.push(one);
+          else for (const value of node.leaves()) found.push({ value, isExact: isStillExact });
+        }
+      }
+    }
+    return found;
   }
 
   /** A schema may hold itself, so the defaults of each object are `entered` once. */
@@ -146,7 +149,8 @@ class Node implements Value {
     const possible = objects.length > 1 ? narrowed(objects, selectedBy(object, objects, root)) : objects;
     const isComplete = ({ required }: Variant) => required.every((key) => Object.hasOwn(object, key));
     const meant = possible.length > 1 ? narrowed(possible, possible.filter(isComplete)) : possible;
-    const names = new Set(possible.flatMap(({ properties }) => [...properties.keys()]));
+    const names = new Set<string>();
+    for (const { properties } of possible) for (const name of properties.keys()) names.add(name);
     const given = Object.keys(object).filter((key) => object[key] !== undefined);
     const byFold = given.every((key) => names.has(key))
       ? undefined

@@ -14,8 +14,9 @@ const ROUND_MS = 1500;
 /** A wildcard, a deny and a rule on an argument of the very tool that is called, so that each call is judged in full. */
 const RULES = { "*": "ask", "s_*": "allow", "s_delete*": "deny", s_echo: { "*": "allow", "text=secret*": "deny" } };
 
-const relay = (front) => [process.execPath, `${root}test/bench/relay.cjs`, `${front}`, ...scripted()];
-const fastmcp = (peers, front) => [peers.python, `${root}test/bench/fastmcp-proxy.py`, `${front}`, ...scripted()];
+const sdkEcho = [process.execPath, `${root}test/bench/sdk-echo.js`];
+const relay = (front, server) => [process.execPath, `${root}test/bench/relay.cjs`, `${front}`, ...server];
+const fastmcp = (peers, front, server) => [peers.python, `${root}test/bench/fastmcp-proxy.py`, `${front}`, ...server];
 const medians = (samples) => Object.fromEntries(Object.entries(samples).map(([name, list]) => [name, median(list)]));
 
 async function echoOf(client) {
@@ -59,37 +60,47 @@ async function rates(front, openers) {
   }
 }
 
+/** The trivial server shows a proxy's own cost, and the one on the SDK what is left of that in use. */
+async function forEachServer(measure) {
+  const rows = [];
+  for (const [kind, server] of Object.entries({ trivial: scripted(), SDK: sdkEcho })) {
+    const measured = await within({ s: server }, { permission: RULES }, (space) => measure(space, server));
+    rows.push(...measured.map((row) => ({ ...row, work: `${row.work}, ${kind} server` })));
+  }
+  return rows;
+}
+
 export const GATEWAY_CASES = {
   stdio: (peers) =>
-    within({ s: scripted() }, { permission: RULES }, (space) =>
+    forEachServer((space, server) =>
       rates("stdio", {
-        floor: () => connect(space.command(relay("stdio"))),
+        floor: () => connect(space.command(relay("stdio", server))),
         "mcp serve": () => connect(space.mcp(["serve"])),
         "mcp serve NAME": () => connect(space.mcp(["serve", "s"])),
-        FastMCP: peers && (() => connect(space.command(fastmcp(peers, "stdio")))),
+        FastMCP: peers && (() => connect(space.command(fastmcp(peers, "stdio", server)))),
       }),
     ),
 
   http: (peers) =>
-    within({ s: scripted() }, { permission: RULES }, (space) => {
+    forEachServer((space, server) => {
       const at = (commandFor, options) => async () => {
         const port = await freePort();
         return connectOverHttp(commandFor(port), { port, ...options });
       };
       const tokenFile = join(space.home, ".local/share/mcpmoor/gateway-token");
       const headers = () => ({ authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}` });
-      const npm = (port) => [...peers.npm, "--host", "127.0.0.1", "--port", `${port}`, "--", ...scripted()];
+      const npm = (port) => [...peers.npm, "--host", "127.0.0.1", "--port", `${port}`, "--", ...server];
       const crate = (port) => {
-        const [command, ...args] = scripted();
+        const [command, ...args] = server;
         const proxy = { name: "proxy", separator: "_", listen: { host: "127.0.0.1", port } };
         space.write("proxy.toml", stringify({ proxy, backends: [{ name: "s", transport: "stdio", command, args }] }));
         return [...peers.crate, "--config", "proxy.toml"];
       };
       return rates("HTTP", {
-        floor: at((port) => space.command(relay(port))),
+        floor: at((port) => space.command(relay(port, server))),
         "mcp serve": at((port) => space.mcp(["serve", "--http", `${port}`]), { headers }),
         "mcp serve NAME": at((port) => space.mcp(["serve", "s", "--http", `${port}`]), { headers }),
-        FastMCP: peers && at((port) => space.command(fastmcp(peers, port))),
+        FastMCP: peers && at((port) => space.command(fastmcp(peers, port, server))),
         "mcp-proxy (npm)": peers && at((port) => space.command(npm(port))),
         "mcp-proxy (crate)": peers && at((port) => space.command(crate(port)), { path: "/" }),
       });
@@ -103,22 +114,25 @@ export const GATEWAY_CASES = {
         const client = await connect(space.mcp(["serve", ...args]));
         return { client, ms: performance.now() - began };
       };
-      const expected = JSON.parse((await run(space.mcp(["tools", "--json"]))).output).tools.length;
-      for (const args of [[], ["s0"]]) {
-        const { client } = await start(args);
-        while (args.length === 0 && (await client.request("tools/list", {})).result.tools.length < expected)
-          await sleep(500);
-        await sleep(3000);
-        await client.close();
+      const serversIn = (tools) => new Set(tools.map(({ name }) => name.split("_")[0])).size;
+      const { client: first } = await start([]);
+      let { tools } = first;
+      for (let tries = 0; serversIn(tools) < 20 && tries < 100; tries++) {
+        await sleep(500);
+        ({ tools } = (await first.request("tools/list", {})).result);
       }
+      // Their other lists are stored a moment later.
+      await sleep(3000);
+      await first.close();
+      await (await start(["s0"])).client.close();
 
       const times = { floor: [], mcpmoor: [] };
       for (let round = 0; round < 21; round++) {
         times.floor.push((await run(space.command(bareNode))).ms);
         const { client, ms } = await start([]);
         await client.close();
-        if (client.tools.length !== expected)
-          throw new Error(`${client.tools.length} of ${expected} tools are listed.`);
+        ({ tools } = client);
+        if (serversIn(tools) < 20) throw new Error(`Only ${serversIn(tools)} servers are listed.`);
         times.mcpmoor.push(ms);
       }
 
@@ -133,7 +147,7 @@ export const GATEWAY_CASES = {
       const waiting = space.command([process.execPath, "-e", "setTimeout(() => {}, 2000)"]);
       const floor = (await run(waiting, { watchMemory: true })).megabytes;
       return [
-        { work: `second start, to ${expected} tools of 20 servers`, unit: "ms", values: medians(times) },
+        { work: `second start, to ${tools.length} tools of 20 servers`, unit: "ms", values: medians(times) },
         { work: "idle serve, 20 servers", unit: "MB", values: { floor, mcpmoor: await idle(space.mcp(["serve"])) } },
         { work: "idle serve NAME", unit: "MB", values: { floor, mcpmoor: await idle(space.mcp(["serve", "s0"])) } },
       ];

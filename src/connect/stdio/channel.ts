@@ -1,7 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
-import { writeCorked } from "../../base/corked.js";
 import { HostError } from "../../base/errors.js";
 import { makePrivateFolder } from "../../base/files.js";
 import { LIMITS } from "../../base/limits.js";
@@ -91,7 +90,13 @@ class StdioChannel implements Channel {
     if (typeof owner === "object") this.caller = (this.caller ?? owner) === owner ? owner : "several";
     const line = encode(message);
     this.receiver?.onSent(line, owner);
-    writeCorked(this.child.stdin, `${line}\n`);
+    const { stdin } = this.child;
+    // Each write wakes the server, so the requests of all clients in one turn of the event loop leave together.
+    if (stdin.writableCorked === 0) {
+      stdin.cork();
+      setImmediate(() => stdin.uncork());
+    }
+    stdin.write(`${line}\n`);
   }
 
   diagnostics() {

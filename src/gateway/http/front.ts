@@ -19,6 +19,7 @@ export interface ListenOptions {
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 const EVERY_ADDRESS = ["0.0.0.0", "::"];
+const KEEP_ALIVE_MS = 75_000;
 const PATHS = ["/mcp", "/mcp/", "/"];
 
 const urlName = (address: string) => (isIPv6(address) ? `[${address}]` : address.toLowerCase());
@@ -72,7 +73,8 @@ export class HttpFront {
     }
     const tokenFile = needsToken ? join(places.data, "gateway-token") : undefined;
     const token = tokenFile && (await loadToken(tokenFile));
-    const server = createServer();
+    // With Node's 5 s, a client that does not read the hint would often send on a connection just as it closed.
+    const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
     await once(server.listen(port, address), "listening").catch((cause: unknown) => {
       const reason = systemCode(cause) === "EADDRINUSE" ? "it is in use." : messageOf(cause);
       throw new HostError("usage", `Cannot listen on ${address} port ${port}: ${reason}`, {

@@ -1,0 +1,10 @@
+// The quickest server that the official SDK makes.
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { z } from "zod";
+
+const server = new McpServer({ name: "echo", version: "1" });
+server.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => ({
+  content: [{ type: "text", text }],
+}));
+await server.connect(new StdioServerTransport());
