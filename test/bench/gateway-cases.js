@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,8 +10,11 @@ import { childrenOf, median, residentMegabytes, run } from "./measure.js";
 import { bareNode, scripted, twentyServers, within } from "./workspace.js";
 
 const AT_ONCE = 16;
-const ROUNDS = 7;
-const ROUND_MS = 1500;
+const TURNS = 3;
+const WARM_MS = 3000;
+const COUNTED_MS = 2000;
+/** V8 gives back what it needed only for the start after about eight idle seconds. */
+const SETTLE_MS = 15_000;
 /** A wildcard, a deny and a rule on an argument of the very tool that is called, so that each call is judged in full. */
 const RULES = { "*": "ask", "s_*": "allow", "s_delete*": "deny", s_echo: { "*": "allow", "text=secret*": "deny" } };
 
@@ -27,34 +31,34 @@ async function echoOf(client) {
   };
 }
 
-async function callsPerSecond(call, atOnce) {
+async function callsPerSecond(call, atOnce, ms) {
   const began = performance.now();
   let calls = 0;
   const caller = async () => {
-    for (; performance.now() - began < ROUND_MS; calls++) await call();
+    for (; performance.now() - began < ms; calls++) await call();
   };
   await Promise.all(Array.from({ length: atOnce }, caller));
   return (calls * 1000) / (performance.now() - began);
 }
 
-/** The contenders take turns, after one round that is not counted. */
+/** The contenders take turns, and each turn begins with calls that are not counted. */
 async function rates(front, openers) {
   const clients = new Map();
   try {
     for (const [name, open] of Object.entries(openers)) if (open) clients.set(name, await open());
     const calls = await Promise.all([...clients].map(async ([name, client]) => [name, await echoOf(client)]));
-    const rows = [];
-    for (const atOnce of [AT_ONCE, 1]) {
-      const samples = Object.fromEntries(calls.map(([name]) => [name, []]));
-      for (let round = 0; round <= (atOnce > 1 ? ROUNDS : 3); round++) {
-        for (const [name, call] of round % 2 ? calls : calls.toReversed()) {
-          const rate = await callsPerSecond(call, atOnce);
-          if (round > 0) samples[name].push(rate);
-        }
+    const [together, alone] = [{}, {}];
+    for (let turn = 0; turn < TURNS; turn++) {
+      for (const [name, call] of turn % 2 ? calls.toReversed() : calls) {
+        await callsPerSecond(call, AT_ONCE, WARM_MS);
+        together[name] = [...(together[name] ?? []), await callsPerSecond(call, AT_ONCE, COUNTED_MS)];
+        alone[name] = [...(alone[name] ?? []), await callsPerSecond(call, 1, COUNTED_MS / 4)];
       }
-      rows.push({ work: `${front}, ${atOnce} at once`, unit: "/s", values: medians(samples) });
     }
-    return rows;
+    return [
+      { work: `${front}, ${AT_ONCE} at once`, unit: "/s", values: medians(together) },
+      { work: `${front}, one at a time`, unit: "/s", values: medians(alone) },
+    ];
   } finally {
     await Promise.all([...clients.values()].map((client) => client.close()));
   }
@@ -138,14 +142,16 @@ export const GATEWAY_CASES = {
 
       const idle = async (command) => {
         const client = await connect(command);
-        await sleep(2000);
+        await sleep(SETTLE_MS);
         const [megabytes, children] = [residentMegabytes(client.pid), childrenOf(client.pid)];
         await client.close();
         if (children.length > 0) throw new Error(`${command.argv.join(" ")} has started a process.`);
         return megabytes;
       };
-      const waiting = space.command([process.execPath, "-e", "setTimeout(() => {}, 2000)"]);
-      const floor = (await run(waiting, { watchMemory: true })).megabytes;
+      const waiting = spawn(process.execPath, ["-e", "process.stdin.resume()"]);
+      await sleep(SETTLE_MS);
+      const floor = residentMegabytes(waiting.pid);
+      waiting.stdin.end();
       return [
         { work: `second start, to ${tools.length} tools of 20 servers`, unit: "ms", values: medians(times) },
         { work: "idle serve, 20 servers", unit: "MB", values: { floor, mcpmoor: await idle(space.mcp(["serve"])) } },

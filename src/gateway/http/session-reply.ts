@@ -18,7 +18,7 @@ export interface ReplyOwner {
 }
 
 /**
- * The reply to one POST of a session. With a `name`, its events have ids, and a client whose connection broke gets the
+ * The reply to one POST of a session. With `canResume`, its events have ids, and a client whose connection broke gets the
  * questions and answers that it missed. Progress and logs from that time are lost.
  */
 export class SessionReply implements Reply {
@@ -32,7 +32,8 @@ export class SessionReply implements Reply {
     private readonly owner: ReplyOwner,
     ids: RpcId[],
     response: ServerResponse,
-    readonly name: string | undefined,
+    readonly name: string,
+    readonly canResume: boolean,
   ) {
     this.open = new Map(ids.map((id) => [requestKey(id), id]));
     this.timer = setTimeout(() => this.start(), OPEN_AFTER_MS);
@@ -40,11 +41,11 @@ export class SessionReply implements Reply {
   }
 
   send(message: object): void {
-    const { name, kept, response } = this;
+    const { kept, response } = this;
     const isAnswer = !("method" in message);
     if (this.open.size === 0) return;
     if (response && !this.stream && isAnswer && this.open.size === 1) {
-      const body = this.priming(0) + eventOf(encodeForClient(message), name && `${name}.1`);
+      const body = this.priming(0) + eventOf(encodeForClient(message), this.eventId(1));
       response.writeHead(200, {
         ...STREAM_HEADERS,
         "mcp-session-id": this.owner.id,
@@ -52,7 +53,7 @@ export class SessionReply implements Reply {
       });
       return void response.end(body);
     }
-    if (name && "id" in message) kept.push(message);
+    if (this.canResume && "id" in message) kept.push(message);
     try {
       this.start()?.send(message);
     } catch (error) {
@@ -84,7 +85,7 @@ export class SessionReply implements Reply {
     response.once("close", () => {
       if (this.response !== response) return;
       clearTimeout(this.timer);
-      const canResume = this.name !== undefined && this.stream !== undefined && !response.writableFinished;
+      const canResume = this.canResume && this.stream !== undefined && !response.writableFinished;
       [this.response, this.stream] = [undefined, undefined];
       if (canResume) this.timer = setTimeout(() => this.giveUp(), RESUME_WAIT_MS).unref();
       else this.giveUp();
@@ -97,17 +98,20 @@ export class SessionReply implements Reply {
   }
 
   private start(after = 0): EventStream | undefined {
-    const { response, name, kept } = this;
+    const { response, kept } = this;
     if (!response || this.stream) return this.stream;
     clearTimeout(this.timer);
-    const idOf = (message: object) =>
-      name && "id" in message ? `${name}.${kept.lastIndexOf(message) + 1}` : undefined;
+    const idOf = (message: object) => ("id" in message ? this.eventId(kept.lastIndexOf(message) + 1) : undefined);
     this.stream = new EventStream(response.setHeader("mcp-session-id", this.owner.id), this.priming(after), idOf);
     return this.stream;
   }
 
   /** An empty event, which gives the client an id to resume from. */
   private priming(after: number): string {
-    return this.name ? `id: ${this.name}.${after}\nretry: ${RETRY_MS}\ndata: \n\n` : "";
+    return this.canResume ? `id: ${this.eventId(after)}\nretry: ${RETRY_MS}\ndata: \n\n` : "";
+  }
+
+  private eventId(place: number): string | undefined {
+    return this.canResume ? `${this.name}.${place}` : undefined;
   }
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { OpenMap } from "../../base/open-map.js";
 import type { RpcId, RpcMessage } from "../../protocol/codec.js";
 import { LEGACY_PROTOCOLS, NEWEST_LEGACY_PROTOCOL, RPC_CODES } from "../../protocol/revisions.js";
 import type { Reply } from "../client-request.js";
@@ -82,7 +83,7 @@ export class HttpSessions {
 class HttpSession implements ReplyOwner {
   readonly id = randomUUID();
   private readonly client: ClientSession;
-  private readonly replies = new Set<SessionReply>();
+  private readonly replies = new OpenMap<string, SessionReply>();
   private lastReply = 0;
   private stream: EventStream | undefined;
   private readonly standalone: Reply = { send: (message) => this.stream?.send(message), end() {} };
@@ -109,8 +110,8 @@ class HttpSession implements ReplyOwner {
     // Older clients fail on the empty event that resuming needs. Before `initialize`, the revision is not known.
     const canResume = client.revision >= NEWEST_LEGACY_PROTOCOL && this.lastReply > 0;
     const name = String(++this.lastReply);
-    const reply = ids.length > 0 ? new SessionReply(this, ids, response, canResume ? name : undefined) : undefined;
-    if (reply) this.replies.add(reply);
+    const reply = ids.length > 0 ? new SessionReply(this, ids, response, name, canResume) : undefined;
+    if (reply) this.replies.set(name, reply);
     else response.writeHead(202, { "mcp-session-id": this.id }).end();
     for (const message of messages) client.receive(message, reply ?? this.standalone);
   }
@@ -118,9 +119,9 @@ class HttpSession implements ReplyOwner {
   /** A client that reconnects may not have noticed that its last stream broke, so the new one replaces it. */
   listen(response: ServerResponse, lastEventId: unknown): void {
     if (typeof lastEventId === "string" && lastEventId) {
-      const [, name, after] = /^(\d+)\.(\d+)$/.exec(lastEventId) ?? [];
-      const reply = [...this.replies].find((one) => name !== undefined && one.name === name);
-      if (reply) return void reply.resume(response, Number(after));
+      const [, name = "", after] = /^(\d+)\.(\d+)$/.exec(lastEventId) ?? [];
+      const reply = this.replies.get(name);
+      if (reply?.canResume) return void reply.resume(response, Number(after));
       return void sendRefusal(response, 400, "That stream has ended, and cannot be resumed.");
     }
     this.stream?.end();
@@ -132,7 +133,7 @@ class HttpSession implements ReplyOwner {
   }
 
   forget(reply: SessionReply): void {
-    this.replies.delete(reply);
+    this.replies.delete(reply.name);
   }
 
   close(): void {
