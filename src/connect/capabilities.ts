@@ -1,23 +1,12 @@
 import { isObject, type JsonObject } from "../base/json.js";
 import { packageVersion } from "../base/version.js";
-import {
-  APPS_EXTENSION,
-  META,
-  MODERN_PROTOCOL,
-  NEWEST_LEGACY_PROTOCOL,
-  TASKS_EXTENSION,
-} from "../protocol/revisions.js";
+import { META, MODERN_PROTOCOL, NEWEST_LEGACY_PROTOCOL, TASKS_EXTENSION } from "../protocol/revisions.js";
+import { ANY_CLIENT } from "./any-client.js";
 import type { Launch } from "./launch.js";
 import { canElicit } from "./questions.js";
 import type { Relay } from "./relay.js";
 
-const OWN: JsonObject = { elicitation: { form: {}, url: {} } };
-
-/** For a server that many clients use. It may offer Apps, whose own tools are kept from clients that have none. */
-export const ANY_CLIENT: JsonObject = {
-  ...OWN,
-  extensions: { [APPS_EXTENSION]: { mimeTypes: ["text/html;profile=mcp-app"] } },
-};
+const OWN: JsonObject = { elicitation: ANY_CLIENT.elicitation };
 
 export function clientInfo() {
   return { name: "mcpmoor", version: packageVersion() };

@@ -12,11 +12,12 @@ import { urlMistake } from "../config/validate.js";
 import type { TlsSettings } from "../net/tls.js";
 import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
+import { ANY_CLIENT } from "./any-client.js";
 import { inheritedEnvironment, isInherited } from "./environment.js";
 import { lineageVariable } from "./lineage.js";
 import type { SoleClient } from "./relay.js";
 import { besideConfig, maybeSecret, resolveDefinition } from "./resolve.js";
-import { decidingVariables, SHARED_CLIENT, type Sharing } from "./sharing.js";
+import { decidingVariables, type Sharing } from "./sharing.js";
 
 interface CommonLaunch {
   name: string;
@@ -165,7 +166,7 @@ function localLaunch(
     secrets: [...common.secrets, ...valuesWhere(env, (name, value) => isSecretName(name) && value.length >= 6)],
     guessed: [...common.guessed, ...valuesWhere(own, (name, value) => !isInherited(name) && maybeSecret(value))],
     ...(definition.shared && {
-      client: SHARED_CLIENT,
+      client: ANY_CLIENT,
       // Whoever starts it, a gateway behind this entry must know not to attach to itself.
       env: { ...env, ...lineageVariable(places.env, server.entry) },
       shared: {

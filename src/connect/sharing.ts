@@ -1,7 +1,6 @@
 // What a shared server's launch has that others do not.
 import type { JsonObject } from "../base/json.js";
 import type { LocalDefinition } from "../config/schema.js";
-import { APPS_EXTENSION } from "../protocol/revisions.js";
 import { inheritedEnvironment } from "./environment.js";
 
 export interface Sharing {
@@ -10,12 +9,6 @@ export interface Sharing {
   /** The options with which the caller read its config, so that the daemon can notice an edit. */
   configOptions: JsonObject;
 }
-
-/** What a shared server is told of its client, whoever starts it. */
-export const SHARED_CLIENT: JsonObject = {
-  elicitation: { form: {}, url: {} },
-  extensions: { [APPS_EXTENSION]: { mimeTypes: ["text/html;profile=mcp-app"] } },
-};
 
 /** Every server inherits these, and they choose the account or the machine that it acts on. */
 const CHOOSES_ACCOUNT = /^(AWS_|KUBECONFIG$|CLOUDSDK_CONFIG$|GOOGLE_CLOUD_PROJECT$|DOCKER_)/i;

@@ -4,12 +4,12 @@ import { findPlaces } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
 import { within } from "../base/waiting.js";
 import { seenFile } from "../catalog/seen.js";
+import { ANY_CLIENT } from "../connect/any-client.js";
 import type { Channel } from "../connect/channel.js";
 import type { AttachRequest } from "../connect/daemon/messages.js";
 import { timedOut } from "../connect/failures.js";
 import type { LocalLaunch } from "../connect/launch.js";
 import { negotiate } from "../connect/negotiate.js";
-import { SHARED_CLIENT } from "../connect/sharing.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import type { Reaper } from "../connect/stdio/reaper.js";
 import { decode, idKey } from "../protocol/codec.js";
@@ -137,7 +137,7 @@ export class SharedInstance {
   private async start({ cwd, env }: AttachRequest): Promise<Multiplexer> {
     const { reaper, cleared, onSpawned } = this.options;
     const { signal } = this.stopping;
-    const launch = { ...this.launch, client: SHARED_CLIENT };
+    const launch = { ...this.launch, client: ANY_CLIENT };
     await cleared;
     signal.throwIfAborted();
     const began = performance.now();

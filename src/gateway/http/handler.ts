@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { LIMITS, megabytes } from "../../base/limits.js";
 import { within } from "../../base/waiting.js";
-import { ANY_CLIENT } from "../../connect/capabilities.js";
+import { ANY_CLIENT } from "../../connect/any-client.js";
 import { MODERN_PROTOCOL, RPC_CODES } from "../../protocol/revisions.js";
 import { hasEnvelope } from "../envelope.js";
 import type { Gateway } from "../gateway.js";
