@@ -1,6 +1,6 @@
 // JSON whose numbers keep their digits. Node's own parser and writer do the work: where a number needs care, every
 // number is swapped for its place in a table, so no other value can be mistaken for one.
-import { ExactNumber, isObject } from "./json.js";
+import { ExactNumber, isObject, type JsonObject } from "./json.js";
 
 const QUOTE = 34;
 const BACKSLASH = 92;
@@ -63,7 +63,10 @@ export function mapExactNumbers<T>(value: T, change: (number: ExactNumber) => un
 
 function holdsExact(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return typeof value === "bigint";
-  return value instanceof ExactNumber || (Array.isArray(value) ? value : Object.values(value)).some(holdsExact);
+  if (Array.isArray(value)) return value.some(holdsExact);
+  if (value instanceof ExactNumber) return true;
+  for (const key in value) if (holdsExact((value as JsonObject)[key])) return true;
+  return false;
 }
 
 function replaceNumbers(json: string, replace: (digits: string) => string): string {

@@ -50,8 +50,10 @@ export function fingerprint(value: unknown, length = 16): string {
 }
 
 export function isDeeperThan(value: unknown, depth: number): boolean {
-  if (!isObject(value) && !Array.isArray(value)) return false;
-  return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
+  if (Array.isArray(value)) return depth === 0 || value.some((item) => isDeeperThan(item, depth - 1));
+  if (!isObject(value)) return false;
+  for (const key in value) if (depth > 0 && isDeeperThan(value[key], depth - 1)) return true;
+  return depth === 0;
 }
 
 export function mapStrings(

@@ -28,8 +28,8 @@ export class Cancellation implements Signal {
 
   removeEventListener(_type: "abort", listener: () => void): void {
     const at = this.listeners.lastIndexOf(listener);
-    if (at < 0) return;
-    this.listeners.copyWithin(at, at + 1).pop();
+    if (at === this.listeners.length - 1) this.listeners.pop();
+    else if (at >= 0) this.listeners.splice(at, 1);
   }
 }
 

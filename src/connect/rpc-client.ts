@@ -53,8 +53,8 @@ export class RpcClient<Context = unknown> {
     channel.receiver = {
       onMessage: (message, cause) => this.receive(message, cause),
       onSent: (text, owner) => tap?.({ kind: "sent", text, owner }),
-      onReceived: (text, [message, ...others], cause) =>
-        tap?.({ kind: "received", text, owner: others.length === 0 ? this.ownerOf(message, cause) : undefined }),
+      onReceived: (text, messages, cause) =>
+        tap?.({ kind: "received", text, owner: messages.length > 1 ? undefined : this.ownerOf(messages[0], cause) }),
       onClose: () => this.end(),
     };
   }
@@ -135,7 +135,7 @@ export class RpcClient<Context = unknown> {
   }
 
   private receive(message: RpcMessage, cause: RpcId | undefined): void {
-    const context = this.pending.get(idKey(cause))?.options.context;
+    const context = cause === undefined ? undefined : this.pending.get(idKey(cause))?.options.context;
     if (!("method" in message)) this.settle(message);
     else if (message.id !== undefined) void this.answer(message, context, cause);
     else if (!isTooDeep(message.params)) this.handlers?.onNotification(message.method, message.params ?? {}, context);

@@ -47,7 +47,7 @@ export class Host
   readonly prompts: Prompts;
   readonly subscriptions: Subscriptions;
   private current: { snapshot: Snapshot; verdicts: Verdicts; customFiles: CustomFiles };
-  private pipeline: Promise<(request: HostRequest) => Promise<unknown>> | undefined;
+  private pipeline: ((request: HostRequest) => Promise<unknown>) | undefined;
   private readonly reloadListeners = new OpenMap<number, () => void>();
   private lastListener = 0;
   private readonly closers: (() => Promise<void>)[] = [];
@@ -100,10 +100,8 @@ export class Host
   /** The one way from any front to a server. */
   async send<R extends HostRequest>(request: R): Promise<Results[R["method"]]> {
     this.startWatching();
-    this.pipeline ??= import("../request/pipeline.js").then(({ pipeline }) => pipeline(this));
-    return (await (
-      await this.pipeline
-    )(request)) as Results[R["method"]];
+    this.pipeline ??= (await import("../request/pipeline.js")).pipeline(this);
+    return (await this.pipeline(request)) as Results[R["method"]];
   }
 
   /** Reads everything again, and ends the connections that it no longer describes. If it throws, nothing has changed. */

@@ -49,15 +49,20 @@ const BODY = members(
  * and unknown members are data, and stay.
  */
 export function dropNulls<T>(value: T, known = BODY): T {
-  for (const holder of Array.isArray(value) ? value : [value]) {
-    if (!isObject(holder)) continue;
-    for (const name of Object.keys(holder)) {
-      const inner = known.get(name);
-      // Go writes an empty list as null.
-      if (holder[name] === null && inner === listed) holder[name] = [];
-      else if (holder[name] === null && known.has(name)) delete holder[name];
-      else if (inner) dropNulls(holder[name], inner);
-    }
-  }
+  if (Array.isArray(value)) for (const item of value) dropOwnNulls(item, known);
+  else dropOwnNulls(value, known);
   return value;
+}
+
+function dropOwnNulls(holder: unknown, known: Members): void {
+  if (!isObject(holder)) return;
+  for (const name in holder) {
+    const member = holder[name];
+    if (typeof member !== "object") continue;
+    const inner = known.get(name);
+    // Go writes an empty list as null.
+    if (member === null && inner === listed) holder[name] = [];
+    else if (member === null && known.has(name)) delete holder[name];
+    else if (inner) dropNulls(member, inner);
+  }
 }

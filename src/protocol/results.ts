@@ -15,9 +15,9 @@ export function textBlock(value: unknown): { type: "text"; text: string } {
 export function toolResultOf(sent: unknown): CallToolResult {
   const result: JsonObject = isObject(sent) ? { ...sent } : { content: sent };
   const { content, structuredContent, isError } = result;
-  const others = Object.entries(result).filter(([name]) => !NOT_CONTENT.includes(name));
-  const isBare = content === undefined && structuredContent === undefined && others.length > 0;
-  result.content = isBare ? [textBlock(Object.fromEntries(others))] : listOf(content).map(blockOf);
+  const isBare = content === undefined && structuredContent === undefined;
+  const others = isBare ? Object.entries(result).filter(([name]) => !NOT_CONTENT.includes(name)) : [];
+  result.content = others.length > 0 ? [textBlock(Object.fromEntries(others))] : listOf(content).map(blockOf);
   if (isError !== undefined) result.isError = !["", "0", "false"].includes(asText(isError).toLowerCase());
   return result as CallToolResult;
 }

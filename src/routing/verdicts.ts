@@ -25,6 +25,8 @@ interface Caller {
 /** No id has these characters, so only a `*` matches them. */
 const NO_TOOL_NAME = "\0".repeat(65);
 
+let comparing: typeof import("../permission/candidates.js") | undefined;
+
 /** Applies one snapshot's policy to tools. */
 export class Verdicts {
   /** Rules written for a suffixed id still hold when the tool that it collided with is away. */
@@ -86,7 +88,8 @@ export class Verdicts {
     const ownPath = paths.length > 0 ? this.ownFiles.namedIn(paths, disk(), moves) : undefined;
     if (ownPath !== undefined) return { action: "deny", ownPath };
     if (!readsArguments) return this.forTool(tool, entry);
-    const { argumentCandidates } = await import("../permission/candidates.js");
+    comparing ??= await import("../permission/candidates.js");
+    const { argumentCandidates } = comparing;
     return this.forTool(tool, entry, (project) => argumentCandidates(values, { disk, globs, project, home, moves }));
   }
 
