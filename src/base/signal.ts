@@ -1,4 +1,4 @@
-// A call through the gateway needs four signals. Node's own cost it a tenth of its time, and on Node 20 over a third.
+// A call through the gateway needs four signals. Node's own are slow to make and to listen to, above all on Node 20.
 
 /** What we use of an AbortSignal. */
 export interface Signal {

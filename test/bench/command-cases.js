@@ -60,7 +60,7 @@ export const COMMAND_CASES = {
   cold: (peers) =>
     within(threeServers(), {}, async (space) => {
       const floor = space.floor(["filesystem", "read_text_file", '{"path":"note.txt"}'], hasNote);
-      return [row("cold call", "ms", await inTurns({ floor, ...callCommands(space, peers) }, 15))];
+      return [row("cold call", "ms", await inTurns({ floor, ...callCommands(space, peers) }, 61))];
     }),
 
   warm: (peers) =>
