@@ -14,9 +14,11 @@ export function pageOf({ _meta }: Tool): string | undefined {
   return typeof uri === "string" && uri.startsWith("ui://") ? uri : undefined;
 }
 
-export function withPage(tool: Tool, resourceUri: string): Tool {
+/** The tool with this address under each spelling that it uses, so that the two cannot name different pages. */
+export function withPage(tool: Tool, resourceUri: string | undefined): Tool {
+  if (!tool._meta) return tool;
   const meta = { ...tool._meta };
-  if (isObject(meta.ui)) meta.ui = { ...meta.ui, resourceUri };
+  if (isObject(meta.ui) && "resourceUri" in meta.ui) meta.ui = { ...meta.ui, resourceUri };
   if (FLAT_KEY in meta) meta[FLAT_KEY] = resourceUri;
   return { ...tool, _meta: meta };
 }

@@ -7,23 +7,22 @@ import type { LiveCatalog } from "../routing/live-catalog.js";
 import type { Offerings } from "../routing/offerings.js";
 import type { ResourceLocation } from "../routing/resources.js";
 
-const MOST_CLIENTS = 1000;
 /** Clients render only what begins with ui://, so the usual mcp:SERVER: would not do. */
 const QUALIFIED = "ui://mcpmoor/";
 
 interface Index {
   tools: HostTool[];
-  byId: Map<string, HostTool>;
+  ids: Set<string>;
   pages: Map<HostTool, ResourceLocation>;
   servers: Set<string>;
-  /** The tools of those servers. Hidden ones count, or a call to one would go to another server's of that name. */
+  /** The tools of every server that has a page, hidden or not, by their own names. */
   byOwnName: Map<string, HostTool[]>;
 }
 
 export class Apps {
   private known: Index | undefined;
-  /** By client: the servers whose pages it has read or whose tools with pages it has called. */
-  private readonly opened = new Map<string, Set<string>>();
+  /** The servers that have had each own name. A page may stay open after its server has left the config. */
+  private readonly owners = new Map<string, Set<string>>();
 
   constructor(
     private readonly live: LiveCatalog,
@@ -37,14 +36,14 @@ export class Apps {
     return (tool) => {
       const page = pages.get(tool);
       const isOwn = page && claims.get(page.uri)?.size === 1 && !page.uri.startsWith(QUALIFIED);
-      if (page) return isOwn ? tool.definition : withPage(tool.definition, addressOf(page));
+      const definition = withPage(tool.definition, page && (isOwn ? page.uri : addressOf(page)));
       const isApart = hasApps && servers.size > 0 && (tool.custom !== undefined || !servers.has(tool.server));
-      return isApart ? withoutApps(tool.definition) : tool.definition;
+      return isApart ? withoutApps(definition) : definition;
     };
   }
 
   /** A page need not be in any list of resources. */
-  async page(uri: string, client: string): Promise<ResourceLocation | undefined> {
+  async page(uri: string): Promise<ResourceLocation | undefined> {
     const isQualified = uri.startsWith(QUALIFIED);
     const page = [...this.index.pages.values()].find((one) => uri === (isQualified ? addressOf(one) : one.uri));
     if (!page) return undefined;
@@ -54,7 +53,6 @@ export class Apps {
         hint: `List the tools again, or use ${servers.map((server) => `mcp:${server}:${uri}`).join(" or ")}.`,
       });
     }
-    this.noteOpened(page.server, client);
     return page;
   }
 
@@ -63,24 +61,15 @@ export class Apps {
     return new Set([...(await this.claims())].flatMap(([uri, servers]) => (servers.size > 1 ? uri : [])));
   }
 
-  /** The id for a call's name. A page knows its server's tools only by their own names. */
-  idOf(name: string, client: string): string {
-    const { byId, byOwnName, pages, servers } = this.index;
-    if (servers.size === 0) return name;
-    const named = byId.get(name);
-    const opened = this.opened.get(client);
-    // A client lets no page call a tool that is not for pages, so the id is then what was meant.
-    const mayBeOwnName = !named || (opened && servers.has(named.server) && isForApp(named.definition));
-    const own = mayBeOwnName ? (byOwnName.get(name) ?? []).filter(({ server }) => opened?.has(server) ?? true) : [];
-    const meant = [...new Set(named ? [named, ...own] : own)];
-    const [tool] = meant;
-    if (meant.length > 1) {
-      const ids = meant.filter((one) => one !== named && isVisible(one)).map(({ id }) => `${id}, or `);
+  /** The id for a call's name. A page knows its server's tools only by their own names, and a call names no page. */
+  idOf(name: string): string {
+    const { ids, byOwnName } = this.index;
+    const [tool] = ids.has(name) ? [] : (byOwnName.get(name) ?? []);
+    if (tool && this.owners.get(name)?.size !== 1) {
       throw new HostError("unknown_name", `More than one app has a tool "${name}".`, {
-        hint: `Use ${ids.join("")}an entry of its own for each server: mcp serve NAME`,
+        hint: "Give each of their servers an entry of its own in the agent: mcp serve NAME",
       });
     }
-    if (named && pages.has(named)) this.noteOpened(named.server, client);
     return tool && isForApp(tool.definition) ? tool.id : name;
   }
 
@@ -94,17 +83,12 @@ export class Apps {
     return claims;
   }
 
-  private noteOpened(server: string, client: string): void {
-    const servers = this.opened.get(client) ?? new Set();
-    this.opened.delete(client);
-    this.opened.set(client, servers.add(server));
-    const [oldest = ""] = this.opened.keys();
-    if (this.opened.size > MOST_CLIENTS) this.opened.delete(oldest);
-  }
-
   private get index(): Index {
     const tools = this.live.everyTool;
-    if (this.known?.tools !== tools) this.known = indexOf(tools);
+    if (this.known?.tools === tools) return this.known;
+    this.known = indexOf(tools);
+    for (const [name, named] of this.known.byOwnName)
+      this.owners.set(name, new Set([...(this.owners.get(name) ?? []), ...named.map(({ server }) => server)]));
     return this.known;
   }
 }
@@ -120,8 +104,12 @@ function indexOf(tools: HostTool[]): Index {
     if (uri !== undefined) pages.set(tool, { server: tool.server, uri });
   }
   const servers = new Set([...pages.keys()].map(({ server }) => server));
+  const withPages = new Set(
+    tools.filter((tool) => !tool.custom && pageOf(tool.definition)).map(({ server }) => server),
+  );
   const byOwnName = new Map<string, HostTool[]>();
   for (const tool of tools)
-    if (!tool.custom && servers.has(tool.server)) byOwnName.set(tool.name, [...(byOwnName.get(tool.name) ?? []), tool]);
-  return { tools, byId: new Map(tools.map((tool) => [tool.id, tool])), pages, servers, byOwnName };
+    if (!tool.custom && withPages.has(tool.server))
+      byOwnName.set(tool.name, [...(byOwnName.get(tool.name) ?? []), tool]);
+  return { tools, ids: new Set(tools.map(({ id }) => id)), pages, servers, byOwnName };
 }

@@ -18,7 +18,7 @@ export async function readResource(gateway: Gateway, asked: string, from: FromCa
   const { host, apps, live, only } = gateway;
   const isPage = only === undefined && asked.startsWith("ui://");
   if (isPage) await live.started();
-  const page = isPage ? await apps.page(asked, from.caller.client) : undefined;
+  const page = isPage ? await apps.page(asked) : undefined;
   const result = readResultFor(
     await host.send({ ...from, method: "resources/read", params: { uri: page ? qualified(page) : asked } }),
   );

@@ -44,7 +44,7 @@ export class GatewayTools {
     return this.host.send({
       ...from,
       method: "tools/call",
-      params: { name: isMerged && mayBeFromApp ? this.apps.idOf(given, from.caller.client) : given, arguments: args },
+      params: { name: isMerged && mayBeFromApp ? this.apps.idOf(given) : given, arguments: args },
       knowsOutputSchema: !this.mode.isSearch,
       mayBeFromApp,
       headers: this.mode.isSearch ? undefined : reply.headers,

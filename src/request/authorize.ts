@@ -75,9 +75,12 @@ export const authorize: Step = async (request, next, services) => {
 
 /** A function that throws if the request, which has ended, would now be denied. */
 export function denyCheck({ target, sent, caller }: RoutedRequest, services: Services): () => Promise<void> {
+  const { snapshot } = services;
   return async () => {
+    // Under the same rules, only what the request itself did to the disk could change its verdict.
+    if (services.snapshot === snapshot) return;
     await judge({ target, sent, caller, history: {} }, services).catch((error: unknown) => {
-      if (isWithdrawal(error)) throw error;
+      if (isWithdrawal(error)) throw error.with({ hint: "It has already run, and its result is withheld." });
     });
   };
 }

@@ -22,34 +22,40 @@ test("a page that only its tool names is read, and calls its server's tools by t
   expect((await request("tools/call", { name: "reset" })).error.code).toBe(-32602);
 });
 
-test("two servers with one page address get an address each, and the page that is open gets its calls", async () => {
-  const { result, request, data } = await bareClient({ mcp: { a: clock("a"), b: clock("b") } }, { capabilities: APPS });
+test("two servers with one page address get an address each, and a name that both have is refused", async () => {
+  const { result, request } = await bareClient({ mcp: { a: clock("a"), b: clock("b") } }, { capabilities: APPS });
   const { _meta } = (await result("tools/list")).tools.find(({ name }) => name === "b_show");
   const uri = "ui://mcpmoor/b/clock/page.html";
   expect(_meta).toEqual({ ui: { resourceUri: uri }, "ui/resourceUri": uri });
-  expect((await request("tools/call", { name: "tick" })).error.message).toContain("More than one app");
   expect((await result("resources/read", { uri })).contents).toEqual([{ uri, text: `b has ${PAGE}` }]);
-  expect(await data("tick")).toEqual(["b", "tick"]);
+  expect((await request("tools/call", { name: "tick" })).error.message).toContain("More than one app");
 });
 
-test("a page's call reaches no other server, even when its own tool is denied", async () => {
+test("a page's call goes to no other server's tool of that name, when its own is denied or gone", async () => {
   const app = (name, ...own) =>
     puppet({
       name,
       capabilities: { resources: {} },
       tools: [
-        { name: "show", _meta: { ui: { resourceUri: `ui://${name}/page` } } },
+        { name: "show", _meta: { ui: { resourceUri: `ui://${name}/page` }, "ui/resourceUri": "ui://a/page" } },
         ...own.map((name) => ({ name, _meta: { ui: { visibility: ["app"] } } })),
       ],
     });
-  const mcp = { a: app("a", "save", "b_erase"), b: app("b", "save", "erase"), c: puppet() };
-  const { request, result } = await bareClient({ mcp, permission: { a_save: "deny" } }, { capabilities: APPS });
+  const mcp = { a: app("a", "save", "draw"), b: app("b", "save"), c: puppet() };
+  const { box, request, result, names } = await bareClient(
+    { mcp, permission: { "a_*": "deny" } },
+    { capabilities: APPS },
+  );
   const { tools } = await result("tools/list");
-  expect(tools.find(({ name }) => name === "c_say")._meta).toEqual({ ui: { visibility: ["model"] } });
-  await result("resources/read", { uri: "ui://a/page" });
-  expect((await result("tools/call", { name: "save" })).content[0].text).toContain("a_save is denied");
-  expect((await request("tools/call", { name: "erase" })).error.message).toContain("no tool erase");
-  expect((await request("tools/call", { name: "b_erase" })).error.message).toContain("More than one app");
+  const metaOf = (id) => tools.find(({ name }) => name === id)._meta;
+  expect(metaOf("c_say")).toEqual({ ui: { visibility: ["model"] } });
+  expect(metaOf("b_show")["ui/resourceUri"]).toBe("ui://b/page");
+  expect((await result("tools/call", { name: "draw" })).content[0].text).toContain("a_draw is denied");
+  expect((await request("tools/call", { name: "save" })).error.message).toContain("More than one app");
+
+  box.userConfig({ mcp: { b: mcp.b } });
+  await expect.poll(names).not.toContain("c_say");
+  expect((await request("tools/call", { name: "save" })).error.message).toContain("More than one app");
 });
 
 test("a server takes no other's address, by naming it as a page or by listing it", async () => {
