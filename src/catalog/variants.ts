@@ -29,7 +29,7 @@ export interface ParsedSchema {
   examples?: unknown[];
 }
 
-const TYPES: unknown[] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+export const TYPES: unknown[] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 const STRUCTURE = /^(type|enum|const|required|(p|additionalP|patternP)roperties|items|prefixItems)$/;
 const CONSTRAINT =
   /^((min|max)(imum|Length|Items|Properties)|exclusiveM(in|ax)imum|multipleOf|format|pattern|uniqueItems|propertyNames|discriminator)$/;

@@ -1,13 +1,11 @@
 import { isObject, mapStrings } from "../base/json.js";
-import { follow } from "../catalog/variants.js";
+import { follow, TYPES } from "../catalog/variants.js";
 import type { Origin } from "../config/model.js";
 import { hasHiddenCharacters } from "../output/visible.js";
 import { type HostTool, isOffered, type ListedServer } from "../routing/catalog.js";
 import { refusalsOf } from "./model-apis.js";
 import type { Check } from "./result.js";
 import { subschemas } from "./subschemas.js";
-
-const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
 export function toolWarnings({ entry, list }: ListedServer): Check[] {
   const warn = (name: string, message: string): Check => ({
@@ -68,7 +66,7 @@ function ownFault(schema: unknown, root: unknown): string | undefined {
   if (typeof schema === "boolean") return undefined;
   if (!isObject(schema)) return `${JSON.stringify(schema)} stands where a schema belongs`;
   const { type = [], $ref, required = [], enum: choices = [] } = schema;
-  const unknownType = [type].flat().find((name) => !TYPES.some((known) => known === name));
+  const unknownType = [type].flat().find((name) => !TYPES.includes(name));
   if (unknownType !== undefined) return `${JSON.stringify(unknownType)} is not a type`;
   if (typeof $ref === "string" && !/^#\w/.test($ref) && follow($ref, root) === undefined)
     return `$ref "${$ref}" leads nowhere`;

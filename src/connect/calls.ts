@@ -3,8 +3,8 @@ import { idKey } from "../protocol/codec.js";
 import type { Operation } from "./operation.js";
 
 /** A cancelled call is never answered, so only this much silence shows that the server has given it up. */
-const SHORTEST_DOUBT_MS = 60_000;
-const MOST_ABANDONED = 1000;
+export const SHORTEST_DOUBT_MS = 60_000;
+export const MOST_ABANDONED = 1000;
 
 /** The calls that a server may be working on, and so may be asking or logging about. */
 export class Calls {

@@ -5,8 +5,9 @@ import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { within } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import { idKey, type RpcCall } from "../protocol/codec.js";
-import { toolResultOf, withoutMeta } from "../protocol/results.js";
-import { LOG_LEVELS, META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import { asLogLevel, isLoudEnough } from "../protocol/log-levels.js";
+import { metaOf, toolResultOf, withoutMeta } from "../protocol/results.js";
+import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { Calls } from "./calls.js";
 import type { Channel } from "./channel.js";
 import { asHalfDone, CALLING, timedOut, translateFailure } from "./failures.js";
@@ -181,7 +182,7 @@ export class Connection {
     const own = this.launch.soleClient?.logLevel();
     const level = own ?? logLevel ?? (current && "debug");
     if (!level || level === current || this.isModern || !this.server.capabilities.logging) return undefined;
-    if (!own && current && LOG_LEVELS.indexOf(level) > LOG_LEVELS.indexOf(current)) return undefined;
+    if (!own && current && isLoudEnough(level, current)) return undefined;
     this.logLevel = level;
     const signal = AbortSignal.timeout(LOG_LEVEL_WAIT_MS);
     // The gateway filters by level too, so a refusal costs nothing.
@@ -242,7 +243,7 @@ export class Connection {
     if (changed) this.listeners.onListChanged(changed);
     else if (method === "notifications/progress") this.onProgress(params);
     else if (method === "notifications/message") {
-      const level = LOG_LEVELS.find((known) => known === params.level) ?? "info";
+      const level = asLogLevel(params.level) ?? "info";
       const logger = typeof params.logger === "string" ? params.logger : undefined;
       const message = { ...withoutMeta(params, META.relatedTask), level, logger, data: params.data ?? null };
       const asked = this.askedOf(params, cause);
@@ -282,8 +283,8 @@ export class Connection {
   }
 }
 
-function relatedTask({ _meta }: JsonObject): JsonObject | undefined {
-  const related = isObject(_meta) ? _meta[META.relatedTask] : undefined;
+function relatedTask(params: JsonObject): JsonObject | undefined {
+  const related = metaOf(params)[META.relatedTask];
   return isObject(related) && typeof related.taskId === "string" ? related : undefined;
 }
 

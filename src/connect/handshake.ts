@@ -3,6 +3,7 @@ import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { shorten } from "../base/words.js";
 import { isTooDeep } from "../protocol/codec.js";
+import { metaOf } from "../protocol/results.js";
 import { LEGACY_PROTOCOLS, META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import { clientCapabilities, clientInfo, envelope } from "./capabilities.js";
 import { RpcError, StatusError } from "./failures.js";
@@ -30,7 +31,7 @@ export async function discover(rpc: RpcClient, launch: Launch, isRetry = false):
     const params = { _meta: envelope(clientCapabilities(launch, MODERN_PROTOCOL)) };
     const result = await rpc.request("server/discover", params, { isProbe: true });
     if (!isObject(result) || ![result.supportedVersions].flat().includes(MODERN_PROTOCOL)) return { kind: "legacy" };
-    const info = (isObject(result._meta) && result._meta[META.serverInfo]) || result.serverInfo;
+    const info = metaOf(result)[META.serverInfo] || result.serverInfo;
     return { kind: "modern", server: describe(MODERN_PROTOCOL, result, info) };
   } catch (error) {
     if (rpc.channel.failure) return { kind: "exited" };

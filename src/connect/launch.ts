@@ -110,7 +110,6 @@ export function isShared(launch: Launch): launch is LocalLaunch & { shared: Shar
 export function launchKey(launch: Launch): string {
   return fingerprint({
     ...launch,
-    ...(isShared(launch) && { client: undefined }),
     timeouts: undefined,
     withheld: undefined,
     expectations: undefined,

@@ -8,13 +8,12 @@ import { unlessAborted, within } from "../base/waiting.js";
 import { asText } from "../base/words.js";
 import { errorObjectOf } from "../protocol/codec.js";
 import { withoutMeta } from "../protocol/results.js";
-import { META } from "../protocol/revisions.js";
+import { META, TASK_ENDINGS } from "../protocol/revisions.js";
 import { ASK_AGAIN, CALLING, RpcError, translateFailure } from "./failures.js";
 import type { Operation, TaskHandle } from "./operation.js";
 
 const POLL_MS = { shortest: 20, usual: 500, longest: 60_000 };
 const CANCEL_WAIT_MS = 5000;
-const ENDED = ["completed", "failed", "cancelled"];
 
 /** The extension of 2026-07-28: a poll brings the questions, and in the end the result. */
 export function awaitTask(operation: Operation, created: JsonObject): Promise<unknown> {
@@ -98,7 +97,7 @@ class Task implements TaskHandle {
   }
 
   get hasEnded(): boolean {
-    return ENDED.includes(asText(this.state.status));
+    return TASK_ENDINGS.includes(asText(this.state.status));
   }
 
   refresh(): Promise<void> {

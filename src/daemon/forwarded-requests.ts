@@ -1,5 +1,7 @@
-import { isObject, type JsonObject } from "../base/json.js";
+import type { JsonObject } from "../base/json.js";
+import { MOST_ABANDONED, SHORTEST_DOUBT_MS } from "../connect/calls.js";
 import { idKey, type RpcId } from "../protocol/codec.js";
+import { metaOf } from "../protocol/results.js";
 import { META } from "../protocol/revisions.js";
 import type { AttachedCaller } from "./attached-caller.js";
 
@@ -22,9 +24,6 @@ export interface Forwarded {
 const BOOKKEEPING = /\/list$|^(ping$|tasks\/|subscriptions\/|logging\/|resources\/(un)?subscribe$)/;
 /** Above the ids of the handshake, to which an answer may still come. */
 const FIRST_ID = 100;
-/** A cancelled call is never answered, so only this much silence shows that the server has given it up. */
-const SHORTEST_DOUBT_MS = 60_000;
-const MOST_ABANDONED = 1000;
 
 /** The requests that a shared server may be working on. */
 export class ForwardedRequests {
@@ -40,7 +39,7 @@ export class ForwardedRequests {
   }
 
   add(caller: AttachedCaller, ownId: RpcId, method: string, params: JsonObject): Forwarded {
-    const meta = isObject(params._meta) ? params._meta : {};
+    const meta = metaOf(params);
     const { [META.protocolVersion]: revision, [META.clientCapabilities]: capabilities } = meta;
     const request = {
       id: this.nextId(),

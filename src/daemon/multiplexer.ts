@@ -1,8 +1,11 @@
+import type { LoggingLevel } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject } from "../base/json.js";
 import type { Channel } from "../connect/channel.js";
 import type { LocalLaunch } from "../connect/launch.js";
 import { ELICIT, rootsOf, UNANSWERED } from "../connect/questions.js";
 import { idKey, isTooDeep, type RpcCall, type RpcId, type RpcMessage, type RpcResponse } from "../protocol/codec.js";
+import { asLogLevel, isLoudEnough } from "../protocol/log-levels.js";
+import { metaOf, withMeta } from "../protocol/results.js";
 import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 import type { AttachedCaller } from "./attached-caller.js";
 import { type Forwarded, ForwardedRequests } from "./forwarded-requests.js";
@@ -11,13 +14,11 @@ import { createdTask, TaskOwners } from "./task-owners.js";
 /** What a server would keep about its one client. */
 interface CallerState {
   uris: Set<string>;
-  /** An index into `LEVELS`. */
-  logLevel: number;
+  logLevel?: LoggingLevel;
 }
 
 type Outcome = { result: unknown } | { error: { code: number; message: string; data?: unknown } };
 
-const LEVELS: unknown[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 const CANCELLED = "notifications/cancelled";
 const NO_SUCH_METHOD = { error: { code: RPC_CODES.methodNotFound, message: "Method not found" } };
 const NO_SUCH_TASK = { error: { code: RPC_CODES.invalidParams, message: "Task not found" } };
@@ -48,7 +49,7 @@ export class Multiplexer {
   ) {}
 
   add(caller: AttachedCaller): void {
-    const state = { uris: new Set<string>(), logLevel: 0 };
+    const state = { uris: new Set<string>() };
     this.callers.set(caller, state);
     caller.onMessage = (message) => {
       if (!("method" in message)) this.onAnswer(caller, message);
@@ -89,10 +90,10 @@ export class Multiplexer {
       return;
     }
     if (method === "resources/subscribe" && typeof params.uri === "string") state.uris.add(params.uri);
-    if (method === "logging/setLevel" && LEVELS.includes(params.level)) {
+    if (method === "logging/setLevel" && asLogLevel(params.level)) {
       // The server has one level for all, so each caller's own is applied here.
-      state.logLevel = LEVELS.indexOf(params.level);
-      params = { ...params, level: LEVELS[0] };
+      state.logLevel = asLogLevel(params.level);
+      params = { ...params, level: "debug" };
     }
     const request = this.requests.add(caller, ownId, method, params);
     if (request.isCall) {
@@ -202,8 +203,8 @@ export class Multiplexer {
     } else {
       const caller = this.visits.get(params.elicitationId) ?? this.causeOf(params);
       const state = caller && this.callers.get(caller);
-      const level = method === "notifications/message" ? LEVELS.indexOf(params.level) : -1;
-      if (caller && state && (level < 0 || level >= state.logLevel)) pass(caller, message);
+      const level = method === "notifications/message" ? asLogLevel(params.level) : undefined;
+      if (caller && state && (!level || isLoudEnough(level, state.logLevel))) pass(caller, message);
     }
   }
 
@@ -274,12 +275,4 @@ function pass(caller: AttachedCaller, notification: RpcCall): void {
 function tasksNamedIn(method: string, { taskId, notifications }: JsonObject): unknown[] {
   if (method === "subscriptions/listen") return [Object(notifications).taskIds ?? []].flat();
   return method.startsWith("tasks/") && taskId !== undefined ? [taskId] : [];
-}
-
-function metaOf({ _meta }: JsonObject): JsonObject {
-  return isObject(_meta) ? _meta : {};
-}
-
-function withMeta(value: JsonObject, key: string, member: unknown): JsonObject {
-  return { ...value, _meta: { ...metaOf(value), [key]: member } };
 }

@@ -10,6 +10,7 @@ import {
   type InstanceInfo,
   SHARING_VERSION,
 } from "../connect/daemon/messages.js";
+import { isShared } from "../connect/launch.js";
 import { Pool } from "../pool/pool.js";
 import { RoleListener } from "./listener.js";
 import { SharedServers } from "./shared-servers.js";
@@ -168,7 +169,7 @@ export class Daemon<Command, Incoming, Outgoing> {
 /** A link to a shared server is only one of that server's callers. */
 function instancesIn({ links }: Pool): InstanceInfo[] {
   return links.flatMap(({ launch, isOpen, pid }) => {
-    if (!isOpen || (launch.type === "local" && launch.shared)) return [];
+    if (!isOpen || isShared(launch)) return [];
     return { name: launch.name, shared: false, pid, folder: launch.type === "local" ? launch.cwd : undefined };
   });
 }

@@ -4,7 +4,6 @@ import { findPlaces } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
 import { within } from "../base/waiting.js";
 import { seenFile } from "../catalog/seen.js";
-import { ANY_CLIENT } from "../connect/any-client.js";
 import type { Channel } from "../connect/channel.js";
 import type { AttachRequest } from "../connect/daemon/messages.js";
 import { timedOut } from "../connect/failures.js";
@@ -137,7 +136,7 @@ export class SharedInstance {
   private async start({ cwd, env }: AttachRequest): Promise<Multiplexer> {
     const { reaper, cleared, onSpawned } = this.options;
     const { signal } = this.stopping;
-    const launch = { ...this.launch, client: ANY_CLIENT };
+    const { launch } = this;
     await cleared;
     signal.throwIfAborted();
     const began = performance.now();

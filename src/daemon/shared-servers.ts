@@ -4,7 +4,7 @@ import { asHostError } from "../base/errors.js";
 import { findPlaces } from "../base/places.js";
 import type { JsonSocket } from "../connect/daemon/json-socket.js";
 import type { AttachRequest, InstanceInfo } from "../connect/daemon/messages.js";
-import type { LocalLaunch } from "../connect/launch.js";
+import { isShared, type LocalLaunch } from "../connect/launch.js";
 import { Reaper } from "../connect/stdio/reaper.js";
 import { Snapshot } from "../host/snapshot.js";
 import { AttachedCaller } from "./attached-caller.js";
@@ -103,7 +103,7 @@ async function isOutdated({ key, launch: { name }, users }: SharedInstance): Pro
     try {
       const snapshot = await Snapshot.take(findPlaces(cwd, env), { ...asked.shared?.configOptions });
       const launch = snapshot.launch(snapshot.entry(name));
-      if (launch.type === "local" && launch.shared && instanceKey(launch) === key) return false;
+      if (isShared(launch) && instanceKey(launch) === key) return false;
     } catch (error) {
       // A config that is mid-edit says nothing about the entry.
       if (["config", "internal", "storage"].includes(asHostError(error).code)) return false;

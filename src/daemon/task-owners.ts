@@ -1,9 +1,9 @@
 import { isObject, type JsonObject } from "../base/json.js";
 import { idKey } from "../protocol/codec.js";
+import { TASK_ENDINGS } from "../protocol/revisions.js";
 import type { AttachedCaller } from "./attached-caller.js";
 import type { Forwarded } from "./forwarded-requests.js";
 
-const ENDED: unknown[] = ["completed", "failed", "cancelled"];
 /** An ended task's result may still be fetched, so it keeps its owner until this many have ended after it. */
 const MOST_ENDED = 10_000;
 
@@ -39,7 +39,7 @@ export class TaskOwners {
   }
 
   noteStatus({ taskId, status }: JsonObject): void {
-    if (ENDED.includes(status)) this.end(taskId);
+    if (TASK_ENDINGS.includes(status)) this.end(taskId);
   }
 
   end(taskId: unknown): void {

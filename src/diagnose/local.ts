@@ -26,12 +26,12 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
   const steps = new DebugSteps(options.onStep);
   const reaper = new Reaper();
   let channel: Channel | undefined;
+  let shared: Channel | undefined;
   let diagnostics: Diagnostics | undefined;
   const open = async () => {
-    channel = launch.shared ? shared : await openStdio(launch, reaper);
-    return channel as Channel;
+    channel = shared ?? (await openStdio(launch, reaper));
+    return channel;
   };
-  let shared: Channel | undefined;
   // A second process of a shared server could fail on the first one's lock or port, and so mislead.
   if (launch.shared) {
     await steps.run("Shared", async () => {

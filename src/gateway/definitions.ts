@@ -2,6 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject } from "../base/json.js";
 import { asText } from "../base/words.js";
+import { TYPES } from "../catalog/variants.js";
 import { TOOL, validPart } from "./shapes.js";
 
 export interface ToolView {
@@ -10,7 +11,6 @@ export interface ToolView {
   waitsForTasks: boolean;
 }
 
-const TYPES = ["null", "boolean", "object", "array", "number", "integer", "string"];
 /** Keywords whose values are data, and those whose members are named by the schema's author. */
 const DATA = ["const", "enum", "default", "examples"];
 const NAMED = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
@@ -36,7 +36,7 @@ export function definitionFor(definition: Tool, name: string, { isModern, waitsF
 }
 
 /** Before 2026-07-28 it has to describe an object. Clients compile each one as they list, and stop at one that fails. */
-export function showsOutputSchema({ outputSchema: schema }: Tool, isModern: boolean): boolean {
+function showsOutputSchema({ outputSchema: schema }: Tool, isModern: boolean): boolean {
   if (!schema || (!isModern && schema.type !== "object")) return false;
   const isSound = compilable.get(schema) ?? compiles(schema, schema);
   compilable.set(schema, isSound);
@@ -62,7 +62,7 @@ function compiles(schema: unknown, root: JsonObject): boolean {
   if (!isObject(schema)) return true;
   return Object.entries(schema).every(([keyword, value]) => {
     if (keyword === "$ref") return typeof value === "string" && resolves(value, root);
-    if (keyword === "type") return [value].flat().every((type) => TYPES.some((known) => known === type));
+    if (keyword === "type") return [value].flat().every((type) => TYPES.includes(type));
     if (keyword === "pattern") return isPattern(value);
     if (keyword === "required") return Array.isArray(value);
     if (keyword === "enum") return Array.isArray(value) && value.length > 0;
@@ -72,6 +72,7 @@ function compiles(schema: unknown, root: JsonObject): boolean {
   });
 }
 
+/** As a client reads it. Our own `follow` also takes a pointer with a bare "%", which a client refuses. */
 function resolves(reference: string, root: JsonObject): boolean {
   if (!reference.startsWith("#/")) return reference.startsWith("#");
   try {

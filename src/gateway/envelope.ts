@@ -1,7 +1,9 @@
 // What protocol 2026-07-28 puts around each request and each result.
 import { asNumber, isObject, type JsonObject } from "../base/json.js";
 import { RpcError } from "../connect/failures.js";
-import { LOG_LEVELS, META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
+import { asLogLevel } from "../protocol/log-levels.js";
+import { withMeta } from "../protocol/results.js";
+import { META, MODERN_PROTOCOL, RPC_CODES } from "../protocol/revisions.js";
 
 const CACHEABLE = /^(server\/discover|resources\/read|skills\/get|resources\/directory\/read|.*\/list)$/;
 
@@ -16,7 +18,7 @@ export function envelopeFault(meta: JsonObject): RpcError | undefined {
     (typeof meta[META.protocolVersion] !== "string" && `"${META.protocolVersion}" as a string`) ||
     (!isObject(meta[META.clientCapabilities]) && `"${META.clientCapabilities}" as an object`) ||
     (info != null && !isObject(info) && `"${META.clientInfo}", if it has one, as an object`) ||
-    (level != null && !LOG_LEVELS.some((known) => known === level) && `a known level in "${META.logLevel}"`);
+    (level != null && !asLogLevel(level) && `a known level in "${META.logLevel}"`);
   return lacking ? invalidParams(`A request's _meta needs ${lacking}.`) : undefined;
 }
 
@@ -34,8 +36,7 @@ export function methodNotFound(): RpcError {
 }
 
 export function modernResult(method: string, result: JsonObject, serverInfo: JsonObject): JsonObject {
-  const _meta = { ...(isObject(result._meta) && result._meta), [META.serverInfo]: serverInfo };
-  const sent: JsonObject = { resultType: "complete", ...result, _meta };
+  const sent = withMeta({ resultType: "complete", ...result }, META.serverInfo, serverInfo);
   if (sent.resultType !== "complete" || !CACHEABLE.test(method)) return sent;
   const ttlMs = Math.floor(asNumber(result.ttlMs) ?? 0);
   // It passed this user's rules, so no shared cache may hand it to another.

@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from "../base/json.js";
 import { Cancellation } from "../base/signal.js";
 import type { TaskHandle } from "../connect/operation.js";
 import type { Question, QuestionSource } from "../connect/relay.js";
+import { withMeta } from "../protocol/results.js";
 import { META } from "../protocol/revisions.js";
 import type { ClientRequest } from "./client-request.js";
 
@@ -83,9 +84,9 @@ export class Exchange {
     for (const [key, open] of this.questions) {
       if (open.isPut) continue;
       open.isPut = true;
-      const { method, params } = open.question;
-      const _meta = { ...(isObject(params?._meta) && params._meta), [META.relatedTask]: { taskId } };
-      const question = taskId === undefined ? open.question : { method, params: { ...params, _meta } };
+      const { method, params = {} } = open.question;
+      const question =
+        taskId === undefined ? open.question : { method, params: withMeta(params, META.relatedTask, { taskId }) };
       request.peer
         .ask(question, open.withdrawal.signal, request.reply)
         .finally(() => this.questions.get(key) === open && this.questions.delete(key))

@@ -4,7 +4,8 @@ import { count, shorten } from "../base/words.js";
 import { canElicit, ELICIT } from "../connect/questions.js";
 import type { Question } from "../connect/relay.js";
 import { visibleLine, visibleText } from "../output/visible.js";
-import { LOG_LEVELS, META, TASKS_EXTENSION } from "../protocol/revisions.js";
+import { asLogLevel, isLoudEnough } from "../protocol/log-levels.js";
+import { META, TASKS_EXTENSION } from "../protocol/revisions.js";
 import type { Consent, FromCaller, Interaction, PermissionQuestion } from "../request/request.js";
 import { type ClientRequest, hasExtension } from "./client-request.js";
 import type { Exchange } from "./exchange.js";
@@ -35,11 +36,6 @@ export function naming(server: string | undefined, question: Question): Question
   return { method, params: { ...params, message: `[${visibleLine(server)}] ${params?.message}` } };
 }
 
-export function isLoudEnough(level: unknown, least: unknown): boolean {
-  const rank = (name: unknown) => (LOG_LEVELS as readonly unknown[]).indexOf(name);
-  return rank(level) >= rank(least);
-}
-
 /** The protocol's own keys describe one hop, and are made anew for the next. */
 export function ownMeta({ meta }: ClientRequest): JsonObject | undefined {
   const keys = Object.keys(meta).filter(
@@ -51,7 +47,7 @@ export function ownMeta({ meta }: ClientRequest): JsonObject | undefined {
 /** Passes progress, logs and questions between a client and the host. */
 function interactionOver(exchange: Exchange, only: string | undefined): Interaction {
   const { capabilities, isModern, meta, params, peer } = exchange.first;
-  const logLevel = isModern ? LOG_LEVELS.find((level) => level === meta[META.logLevel]) : peer.logLevel;
+  const logLevel = isModern ? asLogLevel(meta[META.logLevel]) : peer.logLevel;
   const task = !isModern && isObject(params.task) ? params.task : undefined;
   const takesTasks = isModern ? hasExtension(capabilities, TASKS_EXTENSION) : task !== undefined;
   const notify = (method: string, params: JsonObject) => {

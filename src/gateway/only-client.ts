@@ -3,9 +3,10 @@ import { within } from "../base/waiting.js";
 import { LIST_ROOTS } from "../connect/questions.js";
 import type { Relay, SoleClient } from "../connect/relay.js";
 import type { Host } from "../host/host.js";
+import { isLoudEnough } from "../protocol/log-levels.js";
 import { withRoots } from "../request/client-roots.js";
 import type { Peer } from "./client-request.js";
-import { isLoudEnough, naming } from "./interaction.js";
+import { naming } from "./interaction.js";
 
 /** A server may hold back its tools until it has the roots, while the client waits for the handshake's answer. */
 const READY_WAIT_MS = 2000;

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../base/json.js";
-import { LOG_LEVELS } from "../protocol/revisions.js";
+import { asLogLevel } from "../protocol/log-levels.js";
 import { invalidParams } from "./envelope.js";
 
 type Needs = [isValid: (params: JsonObject) => boolean, words: string];
@@ -40,7 +40,7 @@ const NEEDS: Record<string, Needs | undefined> = {
     'a "ref" to a prompt or a resource, and an "argument" with a name and a value',
   ],
   "logging/setLevel": [
-    ({ level }) => LOG_LEVELS.some((known) => known === level),
+    ({ level }) => asLogLevel(level) !== undefined,
     'a "level" such as "debug", "info", "warning" or "error"',
   ],
   "subscriptions/listen": [

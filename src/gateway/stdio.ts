@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
+import { corkForTick } from "../base/corked.js";
 import { HostError } from "../base/errors.js";
 import { LIMITS, megabytes } from "../base/limits.js";
 import { lineSplitter } from "../base/lines.js";
@@ -59,12 +60,8 @@ class LineReply implements Reply {
   }
 
   send(message: object): void {
-    const { output } = this;
     // The answers to one chunk from a server leave in one write.
-    if (!output.writableCorked) {
-      output.cork();
-      process.nextTick(() => output.uncork());
-    }
+    corkForTick(this.output);
     this.outbox.send(message);
   }
 

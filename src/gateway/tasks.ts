@@ -4,10 +4,11 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { asNumber, isObject, type JsonObject } from "../base/json.js";
+import { asNumber, type JsonObject } from "../base/json.js";
 import { asAbortSignal } from "../base/signal.js";
 import { within } from "../base/waiting.js";
 import type { RpcErrorObject } from "../protocol/codec.js";
+import { withMeta } from "../protocol/results.js";
 import { META } from "../protocol/revisions.js";
 import type { ClientRequest, Peer } from "./client-request.js";
 import { invalidParams } from "./envelope.js";
@@ -124,8 +125,7 @@ export class Tasks extends EventEmitter<Record<string, [state: JsonObject]>> {
     }
     await exchange.judgeAgain();
     if ("error" in exchange.outcome) throw exchange.outcome.error;
-    const { result } = exchange.outcome;
-    return { ...result, _meta: { ...(isObject(result._meta) && result._meta), [META.relatedTask]: { taskId: id } } };
+    return withMeta(exchange.outcome.result, META.relatedTask, { taskId: id });
   }
 
   close(): void {

@@ -1,9 +1,8 @@
 import { EventEmitter } from "node:events";
 import type { Places } from "../base/places.js";
 import type { Traffic } from "../base/traffic.js";
-import { ANY_CLIENT } from "../connect/any-client.js";
 import type { ListKind } from "../connect/connection.js";
-import { isShared, type Launch, launchKey } from "../connect/launch.js";
+import { type Launch, launchKey } from "../connect/launch.js";
 import { StartSlots } from "../connect/start-slots.js";
 import { Reaper } from "../connect/stdio/reaper.js";
 import { Redactor } from "../output/redact.js";
@@ -50,7 +49,7 @@ export class Pool extends EventEmitter<{
     const onStarting = () => void this.emit("starting", link);
     const onNotice = (text: string) => void this.emit("notice", link, text);
     const services = { ...options, places, redactor, slots, reaper, onListChanged, onStarting, onNotice, tap };
-    const link: ServerLink = new ServerLink(isShared(launch) ? { ...launch, client: ANY_CLIENT } : launch, services);
+    const link: ServerLink = new ServerLink(launch, services);
     this.byKey.set(key, link);
     return link;
   }

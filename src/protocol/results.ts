@@ -44,11 +44,19 @@ export function promptResultOf(result: JsonObject): JsonObject & { messages: Jso
   return { ...result, messages };
 }
 
+export function metaOf({ _meta }: JsonObject): JsonObject {
+  return isObject(_meta) ? _meta : {};
+}
+
+export function withMeta(body: JsonObject, key: string, member: unknown): JsonObject {
+  return { ...body, _meta: { ...metaOf(body), [key]: member } };
+}
+
 /** The result or parameters without these keys in `_meta`. */
 export function withoutMeta(body: JsonObject, ...keys: string[]): JsonObject {
   if (body._meta === undefined) return body;
   const { _meta, ...rest } = body;
-  const kept = Object.entries(isObject(_meta) ? _meta : {}).filter(([key]) => !keys.includes(key));
+  const kept = Object.entries(metaOf(body)).filter(([key]) => !keys.includes(key));
   return kept.length > 0 ? { ...rest, _meta: Object.fromEntries(kept) } : rest;
 }
 

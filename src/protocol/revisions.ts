@@ -8,8 +8,8 @@ export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 export const APPS_EXTENSION = "io.modelcontextprotocol/ui";
 export const SKILLS_EXTENSION = "io.modelcontextprotocol/skills";
 
-/** The least severe first. */
-export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"] as const;
+/** The statuses of a task that has ended. */
+export const TASK_ENDINGS: unknown[] = ["completed", "failed", "cancelled"];
 
 /** The protocol's own keys in `_meta`. */
 export const META = {

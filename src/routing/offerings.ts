@@ -135,7 +135,7 @@ export class Offerings {
   }
 
   /** False for most servers, and then `closure` has nothing to give. */
-  mayBeClosed(server: string): boolean {
+  private mayBeClosed(server: string): boolean {
     const { verdicts } = this.source;
     const link = this.servers.linkOf(server);
     if (link && this.undenied.get(link) === verdicts) return false;

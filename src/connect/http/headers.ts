@@ -3,6 +3,7 @@
 import { asNumber, isObject } from "../../base/json.js";
 import { asText } from "../../base/words.js";
 import type { RpcCall } from "../../protocol/codec.js";
+import { metaOf } from "../../protocol/results.js";
 import { META } from "../../protocol/revisions.js";
 
 /** By their names in lower case. */
@@ -19,7 +20,7 @@ const NAMED_BY = new Map([
 
 /** Undefined for a request of an earlier revision. */
 export function standardHeaders({ method, params = {} }: RpcCall): Record<string, string> | undefined {
-  const revision = isObject(params._meta) ? params._meta[META.protocolVersion] : undefined;
+  const revision = metaOf(params)[META.protocolVersion];
   if (typeof revision !== "string") return undefined;
   const field = NAMED_BY.get(method);
   const name = field && params[field];

@@ -1,9 +1,9 @@
 // Streamable HTTP under 2026-07-28: each request stands alone, and closing its connection cancels it.
 import type { ServerResponse } from "node:http";
-import { isObject } from "../../base/json.js";
 import { RpcError } from "../../connect/failures.js";
 import { headerText, type RequestHeaders, standardHeaders } from "../../connect/http/headers.js";
 import type { RpcCall, RpcResponse } from "../../protocol/codec.js";
+import { metaOf } from "../../protocol/results.js";
 import { RPC_CODES } from "../../protocol/revisions.js";
 import type { Reply } from "../client-request.js";
 import { envelopeFault } from "../envelope.js";
@@ -21,9 +21,9 @@ const STATUSES = new Map<number, number>([
 ]);
 
 export function serveModern(gateway: Gateway, call: RpcCall, headers: RequestHeaders, response: ServerResponse): void {
-  const { id, params } = call;
+  const { id, params = {} } = call;
   if (id === undefined) return void response.writeHead(202).end();
-  const fault = envelopeFault(isObject(params?._meta) ? params._meta : {}) ?? headerFault(call, headers);
+  const fault = envelopeFault(metaOf(params)) ?? headerFault(call, headers);
   if (fault) return void sendError(response, 400, id, fault);
   const session = new ClientSession(gateway);
   response.once("close", () => session.close());
