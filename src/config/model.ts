@@ -158,6 +158,8 @@ export interface ServerEntry {
   /** Guarded variables that the user lets a project's entry use. */
   allowedVariables: string[];
   secretVariables: string[];
+  /** It was moved from the host behind `--for`, which would have started it in this folder. */
+  isStartedHere?: boolean;
 }
 
 export interface Config {
