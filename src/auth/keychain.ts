@@ -1,28 +1,17 @@
 import { randomBytes } from "node:crypto";
-import type * as Keyring from "@napi-rs/keyring";
-import { HostError, messageOf } from "../base/errors.js";
+import { HostError } from "../base/errors.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
 import type { TokenStore } from "./record.js";
+import type { Keychain } from "./system-keychain.js";
 
-const SERVICE = "mcpmoor";
 /** An item holds a whole login, or else names the items that hold its parts. */
 const VERSION = { whole: 1, split: 2 };
 /** A part begins with its save's id and a colon, so that it can never be read as a login. */
 const PART_PREFIX_LENGTH = 9;
 const MOST_READS = 3;
 
-/** A keychain's items, by name. */
-export interface Keychain {
-  /** In UTF-16 code units. */
-  longestItem: number;
-  get(name: string): Promise<string | null | undefined>;
-  all(): Promise<string[]>;
-  set(name: string, text: string): Promise<void>;
-  delete(name: string): Promise<unknown>;
-}
-
-/** One keychain item for each login, and more for a login that does not fit in one. */
-export function keychainStore(keychain: Keychain = systemKeychain()): TokenStore {
+/** One keychain item for each login or secret, and more for one that does not fit in one. */
+export function keychainStore(keychain: Keychain): TokenStore {
   const assemble = async (item: unknown) => {
     if (!isObject(item) || item.version !== VERSION.split) return item;
     const parts = await Promise.all(partNames(item).map((name) => keychain.get(name)));
@@ -76,35 +65,9 @@ function partNames(item: unknown): string[] {
 function decode(text: string | null | undefined): unknown {
   const stored = parseJson(text ?? "");
   if (isObject(stored) && Number(stored.version) > VERSION.split) {
-    throw new HostError("storage", "A login in the keychain was written by a newer mcpmoor.", {
+    throw new HostError("storage", "An item in the keychain was written by a newer mcpmoor.", {
       hint: "Upgrade mcpmoor.",
     });
   }
   return stored;
-}
-
-function systemKeychain(): Keychain {
-  // Left to itself, Linux falls back to the kernel's keyring, which a restart empties.
-  const item = ({ AsyncEntry }: typeof Keyring, name: string) =>
-    new AsyncEntry(SERVICE, name, { linux: { store: "secret-service" } });
-  return {
-    // Windows holds 2,560 bytes of UTF-16 in an item.
-    longestItem: process.platform === "win32" ? 1280 : Infinity,
-    get: (name) => withKeyring((keyring) => item(keyring, name).getPassword()),
-    all: async () =>
-      (await withKeyring((keyring) => keyring.findCredentialsAsync(SERVICE))).map(({ password }) => password),
-    set: (name, text) => withKeyring((keyring) => item(keyring, name).setPassword(text)),
-    delete: (name) => withKeyring((keyring) => item(keyring, name).deleteCredential()),
-  };
-}
-
-async function withKeyring<T>(work: (keyring: typeof Keyring) => Promise<T>): Promise<T> {
-  try {
-    return await work(await import("@napi-rs/keyring"));
-  } catch (cause) {
-    throw new HostError("storage", `The system keychain cannot be used: ${messageOf(cause).split("\n")[0]}`, {
-      cause,
-      hint: "Unlock it (on Linux, run a Secret Service such as gnome-keyring), or unset MCPMOOR_AUTH_STORE to keep logins in a private file.",
-    });
-  }
 }

@@ -6,6 +6,7 @@ import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
 import { keychainStore } from "./keychain.js";
 import { type LoginKey, type LoginRecord, recordSchema, secretsOf, type TokenStore } from "./record.js";
+import { systemKeychain } from "./system-keychain.js";
 
 export function loginFile({ data }: Places): string {
   return join(data, "mcp-auth.json");
@@ -23,7 +24,10 @@ export class LoginStore {
     if (kind !== "file" && kind !== "keychain") {
       throw new HostError("config", `MCPMOOR_AUTH_STORE is "${kind}".`, { hint: 'Set it to "file" or "keychain".' });
     }
-    this.tokenStore = kind === "file" ? fileStore(loginFile(places)) : keychainStore();
+    this.tokenStore =
+      kind === "file"
+        ? fileStore(loginFile(places))
+        : keychainStore(systemKeychain("mcpmoor", "unset MCPMOOR_AUTH_STORE to keep logins in a private file"));
   }
 
   async read(key: LoginKey): Promise<LoginRecord | undefined> {

@@ -11,6 +11,12 @@ const PLACEHOLDER = [
   String.raw`\{project:(path|name)\}`,
 ].join("|");
 
+export const SECRET_NAME_RULE = "up to 128 letters, digits, dots, hyphens and underscores";
+
+export function isValidSecretName(name: string): boolean {
+  return /^\w[\w.-]{0,127}$/.test(name);
+}
+
 export interface Lookup {
   /** The default is filled in only if it is asked for, so what it names need not exist otherwise. */
   variable(name: string, fallback: (() => string) | undefined): string;

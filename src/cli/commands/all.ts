@@ -18,6 +18,7 @@ import { promptCommand, promptsCommand } from "./prompts/definition.js";
 import { removeCommand } from "./remove/definition.js";
 import { readCommand, resourcesCommand } from "./resources/definition.js";
 import { rulesCommand } from "./rules/definition.js";
+import { secretCommand } from "./secret/definition.js";
 import { serveCommand } from "./serve/definition.js";
 import { disableCommand, enableCommand } from "./switch/definition.js";
 import { toolsCommand } from "./tools/definition.js";
@@ -25,7 +26,7 @@ import { trustCommand } from "./trust/definition.js";
 
 export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
   ["Servers and tools:", [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand]],
-  ["Logging in and diagnosis:", [authCommand, logoutCommand, debugCommand]],
+  ["Logging in and diagnosis:", [authCommand, logoutCommand, secretCommand, debugCommand]],
   ["Agents, resources and prompts:", [serveCommand, resourcesCommand, readCommand, promptsCommand, promptCommand]],
   ["CI:", [checkCommand, lockCommand, costCommand]],
   [
