@@ -22,6 +22,9 @@ const ALIASES = new Map([
   ["claude", CLAUDE_CODE],
   ["code", "vscode"],
   ["gemini-cli", "gemini"],
+  ["copilot-cli", "copilot"],
+  ["roo-code", "roo"],
+  ["amazonq", "amazon-q"],
 ]);
 
 export function otherHosts(): OtherHost[] {
@@ -91,6 +94,40 @@ export function otherHosts(): OtherHost[] {
       ],
       dialect: async () => (await import("./dialects/cline.js")).cline,
     },
+    {
+      id: "copilot",
+      title: "Copilot CLI",
+      files: copilotFiles,
+      dialect: async () => (await import("./dialects/copilot.js")).copilot,
+    },
+    {
+      id: "kiro",
+      title: "Kiro",
+      files: (places) => [
+        user(places.home, ".kiro/settings/mcp.json"),
+        ...inProject(places, ".kiro/settings/mcp.json"),
+      ],
+      dialect: async () => (await import("./dialects/kiro.js")).kiro,
+    },
+    {
+      id: "roo",
+      title: "Roo Code",
+      files: (places) => [
+        user(appFolder(places), "Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json"),
+        ...inProject(places, ".roo/mcp.json"),
+      ],
+      dialect: async () => (await import("./dialects/roo.js")).roo,
+    },
+    {
+      id: "amazon-q",
+      title: "Amazon Q",
+      files: (places) => [
+        user(places.home, ".aws/amazonq/mcp.json"),
+        user(places.home, ".aws/amazonq/default.json"),
+        ...inProject(places, ".amazonq/mcp.json", ".amazonq/default.json"),
+      ],
+      dialect: async () => (await import("./dialects/amazon-q.js")).amazonQ,
+    },
   ];
 }
 
@@ -108,9 +145,11 @@ export function hostNamed(name: string, alsoValid: string[] = []): OtherHost {
 /** The hosts that `--from` names, in its order. OpenCode's files are always read, so its name adds nothing. */
 export function hostsNamed(from = ""): OtherHost[] {
   const names = from.split(",").map((name) => name.trim().toLowerCase());
+  // Copilot CLI reads Claude Code's .mcp.json too, and asking for every host must not change how that file is read.
+  const all = () => [hostNamed("copilot"), ...otherHosts()];
   const hosts = names
     .filter((name) => name && name !== OPENCODE)
-    .flatMap((name) => (name === "all" ? otherHosts() : hostNamed(name, ["all"])));
+    .flatMap((name) => (name === "all" ? all() : hostNamed(name, ["all"])));
   return [...new Map(hosts.map((host) => [host.id, host])).values()];
 }
 
@@ -157,6 +196,20 @@ function geminiFiles(places: Places): HostFile[] {
   return files.map(withRules);
 }
 
+function copilotFiles(places: Places): HostFile[] {
+  const folder = places.env.COPILOT_HOME || join(places.home, ".copilot");
+  const settings = [
+    user(folder, "config.json"),
+    user(folder, "settings.json"),
+    ...inProject(places, ".github/copilot/settings.json", ".github/copilot/settings.local.json"),
+  ];
+  return [
+    user(folder, "mcp-config.json"),
+    ...inProject(places, ".mcp.json", ".github/mcp.json"),
+    ...settings.map((file) => ({ ...withRules(file), holdsServers: false })),
+  ];
+}
+
 function user(folder: string, name: string): HostFile {
   return { path: resolve(folder, name), scope: "user" };
 }
@@ -166,11 +219,14 @@ function withRules(file: HostFile): HostFile {
 }
 
 /** From the project's root down to the working directory. A host's folder at home holds the user's files instead. */
-function inProject({ cwd, project, home }: Places, name: string): HostFile[] {
+function inProject({ cwd, project, home }: Places, ...names: string[]): HostFile[] {
   return ancestors(cwd, project)
-    .filter((folder) => folder !== home || !name.includes("/"))
     .reverse()
-    .map((folder) => ({ path: join(folder, name), scope: "project", folder }));
+    .flatMap((folder) =>
+      names
+        .filter((name) => folder !== home || !name.includes("/"))
+        .map((name): HostFile => ({ path: join(folder, name), scope: "project", folder })),
+    );
 }
 
 function appFolder({ env, home, configHome }: Places): string {

@@ -8,7 +8,7 @@ import { emptyLayer } from "../../src/config/model.js";
 import { Snapshot } from "../../src/host/snapshot.js";
 import { Verdicts } from "../../src/routing/verdicts.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
-import { APP, load, local, placesOf, useFixture } from "./support.js";
+import { APP, load, local, placesOf, remote, useFixture } from "./support.js";
 
 const URL = "https://example.test/mcp";
 const FILES = {
@@ -18,6 +18,10 @@ const FILES = {
   gemini: ["~/.gemini/settings.json", "mcpServers"],
   zed: [".zed/settings.json", "context_servers"],
   cline: ["~/.cline/data/settings/cline_mcp_settings.json", "mcpServers"],
+  copilot: ["~/.copilot/mcp-config.json", "mcpServers"],
+  kiro: [".kiro/settings/mcp.json", "mcpServers"],
+  roo: [".roo/mcp.json", "mcpServers"],
+  "amazon-q": ["~/.aws/amazonq/mcp.json", "mcpServers"],
 };
 
 function loadEntry(from, x) {
@@ -66,6 +70,28 @@ describe("fields", () => {
     ["cline", { command: "a", timeout: "45", env: { A: null, B: 1 } }, { timeout: 45_000, environment: { B: "1" } }],
     ["zed", { command: "a", args: ["b"], timeout: 1.5 }, { command: ["a", "b"], timeout: 1500 }],
     ["cline", { url: URL, timeout: 60 }, { transport: "sse", timeout: 60_000 }],
+    ["roo", { command: "a", timeout: 60 }, { timeout: 60_000 }],
+    ["kiro", { url: URL, oauthScopes: ["a", "b"], timeout: 5000 }, { oauth: { scope: "a b" }, timeout: 5000 }],
+    [
+      "amazon-q",
+      { command: "~/$BIN/a", args: ["$B"], timeout: 120_000 },
+      { command: ["{env:HOME}/{env:BIN}/a", "$B"], timeout: 120_000 },
+    ],
+    [
+      "amazon-q",
+      { url: URL, command: "", oauth: { redirectUri: "127.0.0.1:81" } },
+      { oauth: { redirectUri: "http://127.0.0.1:81" } },
+    ],
+    [
+      "copilot",
+      { command: "a", tools: [], env: { A: "TOKEN", B: "info" } },
+      { includeTools: [], environment: { A: "{env:TOKEN:-TOKEN}", B: "info" } },
+    ],
+    [
+      "copilot",
+      { url: URL, oauthClientId: "c", auth: { redirectPort: 81 } },
+      { oauth: { clientId: "c", callbackPort: 81 } },
+    ],
   ])("%s %j", async (from, written, definition) => {
     const { named, problems } = await loadEntry(from, written);
     expect(problems).toEqual([]);
@@ -296,25 +322,100 @@ describe("the others", () => {
     expect([named.off.enabled, named.on.enabled]).toEqual([false, true]);
   });
 
-  test.each(["claude-code", "cursor", "vscode", "codex", "gemini", "windsurf", "zed", "cline"])(
-    "a file of %s is recognised by its path, or by its content",
-    async (name) => {
-      const box = sandbox();
-      const file = useFixture(box, name).find((path) => !/greeting|\.claude\b/.test(path));
-      const commands = async (options) =>
-        (await load(box, options)).servers.map(({ name, definition }) => [
-          name,
-          definition.command,
-          definition.url,
-          definition.timeout,
-        ]);
-      const expected = await commands({ from: name });
-      expect(await commands({ configFile: file })).toEqual(expected);
-      expect(
-        await commands({ configFile: box.write(name === "codex" ? "copy.toml" : "copy.json", box.read(file)) }),
-      ).toEqual(expected);
-    },
-  );
+  test.each([
+    "claude-code",
+    "cursor",
+    "vscode",
+    "codex",
+    "gemini",
+    "windsurf",
+    "zed",
+    "cline",
+    "copilot",
+    "kiro",
+    "roo",
+  ])("a file of %s is recognised by its path, or by its content", async (name) => {
+    const box = sandbox();
+    const file = useFixture(box, name).find((path) => !/greeting|\.claude\b/.test(path));
+    const commands = async (options) =>
+      (await load(box, options)).servers.map(({ name, definition }) => [
+        name,
+        definition.command,
+        definition.url,
+        definition.timeout,
+      ]);
+    const expected = await commands({ from: name });
+    expect(await commands({ configFile: file })).toEqual(expected);
+    expect(
+      await commands({ configFile: box.write(name === "codex" ? "copy.toml" : "copy.json", box.read(file)) }),
+    ).toEqual(expected);
+  });
+});
+
+describe("a file whose path does not tell its host", () => {
+  const read = (x) => {
+    const box = sandbox();
+    return load(box, { configFile: box.write("servers.json", { mcpServers: { x } }) });
+  };
+
+  test.each([
+    [{ url: URL, autoApprove: [] }, remote(URL)],
+    [
+      { command: "a", timeout: 60, alwaysAllow: [] },
+      { ...local("a"), timeout: 60_000 },
+    ],
+    [
+      { command: "a", timeout: 120_000, autoApprove: [] },
+      { ...local("a"), timeout: 120_000 },
+    ],
+    [
+      { command: "a", timeout: 120_000, env: { A: "${env:A}" } },
+      { ...local("a"), timeout: 120_000, environment: { A: "{env:A}" } },
+    ],
+    [
+      { command: "a", tools: ["read"] },
+      { ...local("a"), includeTools: ["read"] },
+    ],
+  ])("%j is read by its content", async (written, definition) => {
+    expect((await read(written)).named.x.definition).toEqual(definition);
+  });
+
+  test.each([
+    { command: "a", timeout: 60 },
+    { command: "a", timeout: 1800, autoApprove: [] },
+    { command: "a", tools: ["read"], disabledTools: ["drop"] },
+  ])("%j needs --from", async (written) => {
+    await expect(read(written)).rejects.toMatchObject({ code: "usage", hint: expect.stringContaining("--from") });
+  });
+});
+
+describe("Copilot CLI", () => {
+  const file = (...names) => ({ mcpServers: Object.fromEntries(names.map((name) => [name, { command: "a" }])) });
+
+  test("the user's and the project's settings each switch servers off", async () => {
+    const box = sandbox();
+    box.write("~/.copilot/mcp-config.json", file("a", "b", "c"));
+    box.write("~/.copilot/settings.json", { disabledMcpServers: ["a"] });
+    box.write(".github/copilot/settings.json", { disabledMcpServers: ["b"] });
+    expect((await load(box, { from: "copilot" })).servers.map(({ enabled }) => enabled)).toEqual([false, false, true]);
+  });
+
+  test(".github/mcp.json counts only without a .mcp.json beside it", async () => {
+    const box = sandbox();
+    const names = async () => Object.keys((await load(box, { from: "copilot" })).named);
+    box.write(".github/mcp.json", file("inner"));
+    expect(await names()).toEqual(["inner"]);
+    box.write(".mcp.json", file("outer"));
+    expect(await names()).toEqual(["outer"]);
+  });
+});
+
+test("an Amazon Q agent has only the tools that it lists", async () => {
+  const box = sandbox();
+  const mcpServers = { all: { command: "a" }, some: { command: "a" }, none: { command: "a" } };
+  box.write("~/.aws/amazonq/default.json", { mcpServers, tools: ["fs_read", "@all", "@some/read"] });
+  const { servers } = await load(box, { from: "amazon-q" });
+  expect(servers.map(({ definition }) => definition.includeTools)).toEqual([undefined, ["read"], []]);
 });
 
 const PUBLIC = join(ROOT, "../shared/configs");

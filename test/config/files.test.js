@@ -1,12 +1,13 @@
 import { mkdirSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/base/limits.js";
+import { otherHosts } from "../../src/config/hosts.js";
 import { allRules } from "../../src/config/rules.js";
 import { sandbox } from "../support/sandbox.js";
 import { load, useFixture } from "./support.js";
 
 describe("files as editors save them", () => {
-  const HOSTS = ["claude-code", "claude-desktop", "cursor", "vscode", "codex", "gemini", "windsurf", "zed", "cline"];
+  const HOSTS = otherHosts().map(({ id }) => id);
   const essence = ({ servers, layers, problems }) => ({
     servers: servers.map(({ name, definition, origin }) => [name, definition, origin.line]),
     rules: layers

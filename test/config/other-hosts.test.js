@@ -16,6 +16,10 @@ test.each([
   ["windsurf", ["moor", "from a file"], { hidesExit: true }],
   ["zed", ["$WORD"], {}],
   ["cline", ["moor"], {}],
+  ["copilot", ["moor", "fallback", "${env:WORD}"], { hidesExit: true }],
+  ["kiro", ["moor"], { hidesExit: true }],
+  ["roo", ["moor"], { hidesExit: true }],
+  ["amazon-q", ["${env:WORD}"], {}],
 ])("the servers of %s connect", async (name, argv, { hidesExit = false, hasRemote = true }) => {
   const box = sandbox({ projectName: "my prøject" });
   const { port, requests } = await listen(scriptedHandler());

@@ -8,11 +8,12 @@ import { ROOT } from "../support/sandbox.js";
 export const APP =
   { darwin: "~/Library/Application Support", win32: "~/AppData/Roaming" }[process.platform] ?? "~/.config";
 export const OWN_USER_FILE = "~/.config/mcpmoor/mcpmoor.json";
-/** Hosts that have no file in a project. */
+/** Hosts whose fixture is the user's file. */
 const USER_FOLDERS = {
   "claude-desktop": `${APP}/Claude`,
   windsurf: "~/.codeium/windsurf",
   cline: "~/.cline/data/settings",
+  copilot: "~/.copilot",
 };
 
 export const placesOf = (box, { env, cwd = "." } = {}) => findPlaces(box.path(cwd), { ...box.env, ...env });
