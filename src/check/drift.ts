@@ -1,6 +1,7 @@
 import { shortPath } from "../base/places.js";
 import { count } from "../base/words.js";
 import { lockPathOf, readLock } from "../catalog/lock-file.js";
+import type { ServerEntry } from "../config/model.js";
 import type { Snapshot } from "../host/snapshot.js";
 import type { ListedServer } from "../routing/catalog.js";
 import { changesBetween, describeChanges } from "./changes.js";
@@ -11,15 +12,22 @@ const ACCEPT = "If that is expected, run: mcp lock";
 
 export function driftCheck(listed: ListedServer, snapshot: Snapshot): Check[] {
   const locked = snapshot.locked(listed.entry);
-  const path = locked?.path ?? lockPathOf(listed.entry);
-  if (path === undefined || (!locked && !readLock(path))) return [];
-  const file = shortPath(path, snapshot.places);
-  if (!locked) return [{ name: "lock", outcome: "fail", message: `It is not in ${file}.`, hint: ACCEPT }];
+  if (!locked) return unlockedCheck(listed.entry, snapshot);
+  const file = shortPath(locked.path, snapshot.places);
   const changes = changesBetween(locked.server, liveRecord(listed, snapshot));
   if (changes.length === 0) return [{ name: "lock", outcome: "pass", message: `Matches ${file}` }];
   const breaking = changes.filter(({ breaks }) => breaks.length > 0).length;
   const message = `${count(changes.length, "change")} since ${file}${breaking > 0 ? `, ${breaking} breaking` : ""}.`;
   return [{ name: "lock", outcome: "fail", message, detail: describeChanges(changes), hint: ACCEPT }];
+}
+
+/** Fails a server that is missing from the lock file beside its config. */
+export function unlockedCheck(entry: ServerEntry, snapshot: Snapshot): Check[] {
+  const path = lockPathOf(entry);
+  if (snapshot.locked(entry) || path === undefined || !readLock(path)) return [];
+  return [
+    { name: "lock", outcome: "fail", message: `It is not in ${shortPath(path, snapshot.places)}.`, hint: ACCEPT },
+  ];
 }
 
 export function removedServerChecks(snapshot: Snapshot): Check[] {

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import { literalSecrets } from "../config/literal-secrets.js";
-import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
+import { definitionOf, type ServerEntry } from "../config/model.js";
 import { addressScopeOf } from "../net/addresses.js";
 import type { Check } from "./result.js";
 
@@ -16,33 +15,6 @@ const TAKES_VALUE = [
   "--directory",
 ];
 const EXACT_VERSION = /(?:.@|==)v?\d+\.\d+(?:\.\d+)?[\w.+-]*$|[@#][\da-f]{40}\b/;
-
-/** Literal secrets in project files, also in entries that are disabled or overridden. The values are only ever masked. */
-export function secretChecks(
-  { layers }: Config,
-  isSelected: (server: string) => boolean,
-  mask: (secret: string) => void,
-): Check[] {
-  const entries = layers
-    .filter(({ scope }) => scope === "project")
-    .flatMap(({ file, entries, pointers = [] }) => [...entries, ...pointers].map((entry) => ({ file, ...entry })));
-  return entries
-    .filter(({ name }) => isSelected(name))
-    .flatMap(({ file, name: server, fields, lineOf }) =>
-      literalSecrets(server, fields).map(({ path, field, variable, value }): Check => {
-        mask(value);
-        const message = `"${field}" holds a literal secret.`;
-        const hint = `Write ${placeholderIn(file, variable)} in its place, and revoke the secret if it was ever committed.`;
-        return { server, name: "secret", outcome: "fail", message, hint, at: { file, line: lineOf(path) } };
-      }),
-    );
-}
-
-function placeholderIn(file: string, variable: string): string {
-  if (file.endsWith(".toml")) return `the variable name ${variable} (env_vars or bearer_token_env_var)`;
-  if ([".mcp.json", "settings.json"].includes(basename(file))) return `\${${variable}}`;
-  return basename(file) === "mcp.json" ? `\${env:${variable}}` : `{env:${variable}}`;
-}
 
 export function entryWarnings(entry: ServerEntry): Check[] {
   const definition = definitionOf(entry);

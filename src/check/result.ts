@@ -19,6 +19,10 @@ export function isGreen(checks: Check[]): boolean {
   return checks.every(({ outcome }) => outcome !== "fail");
 }
 
+export function warningsAsFailures(checks: Check[]): Check[] {
+  return checks.map((check) => (check.outcome === "warn" ? { ...check, outcome: "fail" } : check));
+}
+
 export function tally(checks: Check[]): string {
   const of = (outcome: Check["outcome"]) => checks.filter((check) => check.outcome === outcome).length;
   return `${of("pass")} passed, ${of("warn")} warned, ${of("fail")} failed`;

@@ -1,16 +1,12 @@
 import { cancelled, HostError } from "../base/errors.js";
 import { figure } from "../base/words.js";
-import { sanitize } from "../catalog/ids.js";
-import { describeProblem } from "../config/load.js";
-import type { Problem } from "../config/model.js";
 import type { Host } from "../host/host.js";
-import { ruleWarnings } from "../permission/lint.js";
 import type { HostTool } from "../routing/catalog.js";
-import type { ServerState } from "../routing/status.js";
-import { removedServerChecks } from "./drift.js";
-import { entryWarnings, secretChecks } from "./lint-config.js";
+import { configChecks } from "./config.js";
+import { entryWarnings } from "./lint-config.js";
 import { modelApiWarnings, toolWarnings } from "./lint-tools.js";
-import type { Check } from "./result.js";
+import { type Check, warningsAsFailures } from "./result.js";
+import { secretChecks } from "./secrets.js";
 import { checkServer } from "./server.js";
 
 export interface CheckOptions {
@@ -54,6 +50,7 @@ export async function runChecks(
     names.length === 0 && states.every(({ status }) => status === "connected")
       ? await host.tools.list()
       : host.tools.catalog(states);
+  const listed = states.filter(({ status }) => status === "connected").map(({ entry }) => entry.name);
   const checks = [
     ...results.flatMap(({ state, checks }) => [
       ...checks,
@@ -65,36 +62,11 @@ export async function runChecks(
       ),
     ]),
     ...modelApiWarnings(tools.filter(({ custom }) => custom)),
-    ...secretChecks(
-      config,
-      (server) => names.length === 0 || names.includes(server),
-      (secret) => pool.redactor.add(secret),
-    ),
-    ...(names.length === 0 ? [...removedServerChecks(snapshot), ...ruleChecks(host, states, tools)] : []),
-    ...config.problems
-      .filter((problem) => !config.servers.some(({ definition }) => definition === problem))
-      .map((problem) => problemCheck(problem, host)),
+    ...(await secretChecks(snapshot, names, pool.redactor)).checks,
+    ...configChecks(snapshot, names, listed, tools),
     ...(maxTokens === undefined ? [] : [await budgetCheck(tools, maxTokens)]),
   ];
-  return pool.redactor.data(
-    checks.map((check): Check => (strict && check.outcome === "warn" ? { ...check, outcome: "fail" } : check)),
-  );
-}
-
-function problemCheck(problem: Problem, { snapshot }: Host): Check {
-  const message = `${problem.severity === "skipped" ? "Skipped " : ""}${describeProblem(problem, snapshot.places)}`;
-  return { name: "config", outcome: problem.severity === "note" ? "warn" : "fail", message, at: problem };
-}
-
-function ruleChecks(host: Host, states: ServerState[], tools: HostTool[]): Check[] {
-  const listed = states.filter(({ status }) => status === "connected").map(({ entry }) => entry.name);
-  const servers = host.servers.entries().map(({ name }) => name);
-  const known = {
-    ids: tools.flatMap(({ id, plainId }) => [id, plainId]),
-    unlisted: servers.filter((name) => !listed.includes(name)).map(sanitize),
-  };
-  const warnings = ruleWarnings(host.snapshot.policy.rules, servers.map(sanitize), known);
-  return warnings.map(({ rule, message }) => ({ name: "rule", outcome: "warn", message, at: rule.origin }));
+  return pool.redactor.data(strict ? warningsAsFailures(checks) : checks);
 }
 
 async function budgetCheck(tools: HostTool[], budget: number): Promise<Check> {

@@ -1,13 +1,15 @@
 import { appendFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { asHostError } from "../../../base/errors.js";
+import { asHostError, HostError } from "../../../base/errors.js";
 import { followLinks, storageError, writeAtomic } from "../../../base/files.js";
 import type { Places } from "../../../base/places.js";
+import { runOfflineChecks } from "../../../check/offline.js";
 import { annotations, stepSummary } from "../../../check/reports/github.js";
 import { junitReport } from "../../../check/reports/junit.js";
 import { type Check, isGreen, tally, titleOf } from "../../../check/result.js";
 import { runChecks } from "../../../check/run.js";
 import { describePlace } from "../../../config/load.js";
+import { Snapshot } from "../../../host/snapshot.js";
 import type { Handler } from "../../command.js";
 import { type Context, wholeNumber } from "../../context.js";
 import { openHost } from "../../open-host.js";
@@ -15,6 +17,7 @@ import { printChangeLines } from "../../render/diff.js";
 import { bold, dim, green, type Printer, red, yellow } from "../../render/printer.js";
 
 interface Flags {
+  offline?: boolean;
   junit?: string;
   maxTokens?: string;
   retries?: string;
@@ -27,6 +30,8 @@ const DEADLINE_MS = 300_000;
 const MARKS = { pass: green("✓"), warn: yellow("⚠"), fail: red("✗") };
 
 export const check: Handler<Flags> = async (context, names, flags) => {
+  if (flags.offline && flags.maxTokens !== undefined)
+    throw new HostError("usage", "--max-tokens counts the servers' tools, which --offline does not list.");
   const options = {
     names,
     retries: wholeNumber("--retries", flags.retries) ?? 0,
@@ -38,7 +43,9 @@ export const check: Handler<Flags> = async (context, names, flags) => {
   let checks: Check[];
   try {
     context.status.show("Checking");
-    checks = await runChecks(await openHost(context, { approve: undefined }), options);
+    checks = flags.offline
+      ? await runOfflineChecks(await Snapshot.take(context.places, context.snapshotOptions), context.redactor, options)
+      : await runChecks(await openHost(context, { approve: undefined }), options);
   } catch (thrown) {
     // An earlier run's green report must not stand for this one.
     const { message, hint, details } = asHostError(thrown);
