@@ -16,6 +16,7 @@ const RANKS = [
   ["request"],
   ["host"],
   ["check", "gateway", "daemon", "library"],
+  ["move"],
   ["cli", "index.ts"],
 ];
 

@@ -1,6 +1,6 @@
 // The host that `--for` names: which files are its own, and which servers it starts by itself.
 import { basename, sep } from "node:path";
-import { stableJson } from "../base/json.js";
+import { isObject, stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import type { Excerpts } from "./excerpt.js";
 import { hostNamed, OPENCODE } from "./hosts.js";
@@ -21,6 +21,7 @@ export class CallingHost {
   constructor(
     name: string,
     private readonly places: Places,
+    private readonly excerpts?: Excerpts,
   ) {
     const host = name.trim().toLowerCase() === OPENCODE ? undefined : hostNamed(name, [OPENCODE]);
     this.id = host?.id ?? OPENCODE;
@@ -29,7 +30,20 @@ export class CallingHost {
 
   /** Whether the host enforces this layer's rules itself. A managed layer is never left to it. */
   owns({ file, scope }: Layer): boolean {
-    return scope !== "managed" && this.paths.some((path) => file === path || file.startsWith(path + sep));
+    return scope !== "managed" && this.reads(file);
+  }
+
+  reads(file: string): boolean {
+    return this.paths.some((path) => file === path || file.startsWith(path + sep));
+  }
+
+  /** Whether this is its id or an alias. */
+  isNamed(name: string): boolean {
+    try {
+      return new CallingHost(name, this.places).id === this.id;
+    } catch {
+      return false;
+    }
   }
 
   /** The names of those of `servers` that the host would start by itself, and the faults that hide its entries. */
@@ -37,23 +51,32 @@ export class CallingHost {
     servers: ServerEntry[],
     files: string[],
     readings: Readings,
-    excerpts?: Excerpts,
-  ): Promise<{ names: string[]; problems: Problem[] }> {
+  ): Promise<{ names: string[]; hasGateway: boolean; problems: Problem[] }> {
     const { places } = this;
-    const layers = await this.read(readings, excerpts);
+    const layers = await this.read(readings);
     const names = new Set<string>();
     const targets = new Set<string>();
-    for (const entry of mergeServers(layers).servers) {
-      if (!entry.enabled || !definitionOf(entry)) continue;
+    const theirs = mergeServers(layers).servers;
+    const gateways = theirs.filter(
+      (entry) => servesSameConfig(entry, files, places) && servedName(entry, files, places) === undefined,
+    );
+    for (const entry of theirs) {
+      if (!entry.enabled || !definitionOf(entry) || gateways.includes(entry)) continue;
       const served = servedName(entry, files, places);
-      if (served !== undefined) names.add(served);
-      else if (!servesSameConfig(entry, files, places)) {
+      names.add(served ?? entry.name);
+      if (served === undefined) targets.add(targetOf(entry));
+    }
+    // To switch a moved server off in its host must not bring its tools back under other names.
+    for (const entry of servers) {
+      const called = isObject(entry.fields.movedFrom) ? entry.fields.movedFrom : {};
+      if (theirs.some(({ name }) => name === called[this.id])) targets.add(targetOf(entry));
+      // It was another host's server of a name that this host has too.
+      else if (!(this.id in called) && theirs.some(({ name }) => Object.values(called).includes(name)))
         names.add(entry.name);
-        targets.add(targetOf(entry));
-      }
     }
     return {
       names: servers.filter((entry) => names.has(entry.name) || targets.has(targetOf(entry))).map(({ name }) => name),
+      hasGateway: gateways.some(({ enabled }) => enabled),
       // The rules of a file that is read only for this do not apply, so a fault in it stops nothing.
       problems: layers
         .flatMap(({ file, problems }) => (files.includes(file) ? [] : problems))
@@ -63,9 +86,9 @@ export class CallingHost {
   }
 
   /** Its layers, lowest priority first. */
-  private async read(readings: Readings, excerpts?: Excerpts): Promise<Layer[]> {
+  async read(readings: Readings): Promise<Layer[]> {
     if (this.id !== OPENCODE) {
-      const layers = await readHost(hostNamed(this.id), this.places, excerpts, readings);
+      const layers = await readHost(hostNamed(this.id), this.places, this.excerpts, readings);
       return layers.toSorted((a, b) => SCOPES.indexOf(a.scope) - SCOPES.indexOf(b.scope));
     }
     const layers = await Promise.all(openCodeSources(this.places).map((source) => source.read(readings)));

@@ -25,6 +25,7 @@ const ABOUT: Record<string, string> = {
   includeTools: "Only these tools are visible.",
   excludeTools: "These tools are hidden.",
   check: "What mcp check expects of the server.",
+  movedFrom: "The hosts that mcp install --move took it from, each with its name for the server.",
 };
 
 /** The JSON Schema of a config file, for editors. It allows the other spellings that the loader accepts. */

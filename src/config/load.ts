@@ -14,8 +14,10 @@ import {
   isAdministrators,
   type Layer,
   type Problem,
+  type Scope,
   type ServerEntry,
 } from "./model.js";
+import { asStartedByHost, MovedServers, movedFrom, PASS_EVERY_VARIABLE, withMovedWhole } from "./moved.js";
 import { readHost, readNamedFile } from "./other-hosts.js";
 import { Readings } from "./readings.js";
 import { servesSameConfig, withoutPointers } from "./self-reference.js";
@@ -38,6 +40,8 @@ export interface ConfigOptions {
   only?: string;
   /** The agent that started this gateway: a host id or alias. Anyone can name one, so it grants little. */
   forHost?: string;
+  /** With `only` and `forHost`: the scope that the server was moved from. The default is the user's. */
+  movedScope?: Scope;
 }
 
 /** Reads and merges every layer. It writes nothing, and reports mistakes as problems in place of throwing. */
@@ -53,7 +57,7 @@ export async function loadConfig(
     });
   }
   const from = hostsNamed(options.from);
-  const caller = options.forHost === undefined ? undefined : new CallingHost(options.forHost, places);
+  const caller = options.forHost === undefined ? undefined : new CallingHost(options.forHost, places, options.excerpts);
   const sources: Source[] = named
     ? [{ path: named, read: () => readNamedFile(named, from, places, readings) }, ...everyManagedSource(places)]
     : await everySource(from, places, options.excerpts, readings);
@@ -62,7 +66,7 @@ export async function loadConfig(
   if (named) layers = layers.map((layer) => (layer.scope === "managed" ? { ...layer, entries: [] } : layer));
   if (options.servers) layers = [...layers.map((layer) => ({ ...layer, entries: [] })), givenLayer(options.servers)];
   const files = layers.map((layer) => layer.file);
-  layers = layers.map((layer) => withoutPointers(layer, files, places));
+  layers = layers.map((layer) => withMovedWhole(withoutPointers(layer, files, places)));
 
   const { servers, problems } = mergeServers(layers);
   if (named) {
@@ -71,8 +75,16 @@ export async function loadConfig(
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))
     layers.push(...(await ownAudit(places, readings)));
   const selfReferences = servers.filter((entry) => servesSameConfig(entry, files, places));
-  const overlap =
-    options.only === undefined ? await caller?.overlap(servers, files, readings, options.excerpts) : undefined;
+  const overlap = options.only === undefined ? await caller?.overlap(servers, files, readings) : undefined;
+  let usable = servers.filter((entry) => !selfReferences.includes(entry));
+  if (caller && !named && !options.servers) {
+    if (options.only !== undefined) {
+      const moved = await MovedServers.read(caller, options.movedScope ?? "user", places, readings);
+      const server = moved.server(options.only, layers);
+      if (server || options.movedScope)
+        usable = [...usable.filter(({ name }) => name !== options.only), ...(server ? [server] : [])];
+    } else if (overlap?.hasGateway) usable = usable.map((entry) => behindGateway(entry, caller.id));
+  }
   const watched = [
     ...sources.map(({ path }) => path),
     ...layers.map(({ file }) => file),
@@ -82,12 +94,18 @@ export async function loadConfig(
     layers,
     sources: sources.map((source) => source.path),
     watched: [...new Set(watched)].filter((path) => isAbsolute(path)),
-    servers: servers.filter((entry) => !selfReferences.includes(entry)),
+    servers: usable,
     selfReferences: [...selfReferences, ...lonePointers(layers, servers)],
     startedByHost: overlap?.names,
     settings: layers.map((layer) => layer.settings).reduce(deepMerge, {}),
     problems: [...layers.flatMap((layer) => layer.problems), ...problems, ...(overlap?.problems ?? [])],
   };
+}
+
+/** With `--search`, a moved server has no entry of its own in its host. */
+function behindGateway(entry: ServerEntry, host: string): ServerEntry {
+  const isMoved = host in movedFrom(entry) && !entry.fromProject;
+  return isMoved ? asStartedByHost(entry, PASS_EVERY_VARIABLE.includes(host)) : entry;
 }
 
 /** The pointers whose name no server has, so that a command can say what became of them. */

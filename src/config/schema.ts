@@ -51,6 +51,7 @@ const common = {
   includeTools: texts,
   excludeTools: texts,
   check: z.optional(expectationsSchema),
+  movedFrom: textMap,
 };
 
 export const localSchema = z.strictObject({

@@ -7,12 +7,17 @@ import { definitionOf, type EntryLayer, type Layer, type ServerEntry } from "./m
 
 const RUNNER = /^(node|nodejs|npx|bunx?|pnpm|pnpx|npm|yarn|dlx|exec|env|cmd|\/c)(\.exe|\.cmd)?$/i;
 const OURS = /^(mcp|mcpmoor)(\.js|\.cmd|@.*)?$/i;
-const TAKES_VALUE = ["--config", "--from", "--agent", "--timeout", "--for", "--http", "--host", "--allow-host"];
+const TAKES_VALUE = /^(--(config|from|agent|timeout|for|scope|http|host|allow-host)|-s)$/;
 
 type Entry = Pick<EntryLayer, "fields" | "folder">;
 
 export function servesSameConfig(entry: ServerEntry, files: string[], places: Places): boolean {
   return definitionOf(entry)?.type === "local" && serveOperands(entry, files, places) !== undefined;
+}
+
+/** Whether the entry runs `mcp serve`, with or without a name, on the usual config. */
+export function runsServe(entry: Entry, places: Places): boolean {
+  return serveOperands(entry, [], places) !== undefined;
 }
 
 /** The NAME of an entry that runs `mcp serve NAME` on this same config. */
@@ -40,7 +45,7 @@ function serveOperands({ fields, folder = "." }: Entry, files: string[], places:
   if (program.endsWith(".js") && !isInOurPackage(resolve(cwd, program))) return undefined;
   const words = rest.flatMap((word) => /^(--config)=(.*)$/s.exec(word)?.slice(1) ?? word);
   const [verb, ...operands] = words.filter(
-    (word, at) => !word.startsWith("-") && !TAKES_VALUE.includes(words[at - 1] ?? ""),
+    (word, at) => !word.startsWith("-") && !TAKES_VALUE.test(words[at - 1] ?? ""),
   );
   const flagAt = words.indexOf("--config");
   const isSame = flagAt < 0 || files.includes(resolve(cwd, words[flagAt + 1] ?? ""));

@@ -21,7 +21,7 @@ export class GatewayTools {
     private readonly mode: { isSearch: boolean; only: string | undefined },
   ) {}
 
-  async list({ isModern, capabilities }: ClientRequest): Promise<object[]> {
+  async list({ isModern, capabilities }: Pick<ClientRequest, "isModern" | "capabilities">): Promise<object[]> {
     if (this.mode.isSearch) return searchToolDefinitions();
     const isAlone = this.mode.only !== undefined;
     const view = { isModern, waitsForTasks: !isAlone && capabilities.tasks === undefined };

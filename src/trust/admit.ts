@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import { HostError } from "../base/errors.js";
+import { isObject, parseJson, stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { shellWord } from "../base/words.js";
 import { describeProblem, GIVEN_DIRECTLY } from "../config/load.js";
-import type { Config, ServerEntry } from "../config/model.js";
+import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
 import type { Definition } from "../config/schema.js";
 import type { Approvals } from "./approvals.js";
 import { folderItem, needsProjectFolder, serverItem } from "./items.js";
@@ -38,7 +39,21 @@ function wasProjects(
   { project, approvals, rules }: Omit<ProjectRules["former"][number], "item">,
 ): boolean {
   const files = entry.origin.file === GIVEN_DIRECTLY ? undefined : approvals.projectFilesOf(entry.name);
-  return files !== undefined && (files.length === 0 || files.some((file) => rules.reads(resolve(project, file))));
+  if (files === undefined || (entry.isStartedHere && keepsApprovedFilters(entry, approvals))) return false;
+  return files.length === 0 || files.some((file) => rules.reads(resolve(project, file)));
+}
+
+/** A project can only hide tools of a server that was moved from a host, so those are the only limits to lose. */
+function keepsApprovedFilters(entry: ServerEntry, approvals: Approvals): boolean {
+  const approved = parseJson(approvals.previous({ kind: "server", name: entry.name, content: "" }) ?? "");
+  if (!isObject(approved)) return true;
+  if (["command", "url"].some((key) => stableJson(approved[key]) !== stableJson(entry.fields[key]))) return true;
+  const { includeTools: included, excludeTools: excluded } = approved;
+  const { includeTools, excludeTools = [] } = definitionOf(entry) ?? {};
+  return (
+    (!Array.isArray(excluded) || excluded.every((tool) => excludeTools.includes(tool))) &&
+    (!Array.isArray(included) || includeTools?.every((tool) => included.includes(tool)) === true)
+  );
 }
 
 /** The server, or why it may not be used. */
@@ -73,7 +88,8 @@ export function admit(entry: ServerEntry, view: TrustView): ApprovedServer | Hos
     (former) => (former.rules.switchedOn.includes(name) && !isOwnChoice) || (!isApproved && wasProjects(entry, former)),
   );
   if (former) return pending(`What you approved for it in ${former.project} holds until you approve this folder.`);
-  const isFolderTrusted = isApproved || places.project === places.home || approvals.has(folderItem(places));
+  const isFolderTrusted =
+    isApproved || entry.isStartedHere || places.project === places.home || approvals.has(folderItem(places));
   if (!isFolderTrusted && needsProjectFolder(entry)) return pending("It needs this folder, which is not approved yet.");
   const isolated = !isFolderTrusted;
   return { entry, definition, isolated } as ApprovedServer;

@@ -11,14 +11,18 @@ export const puppet = (options = {}, entry = {}) => ({
 
 export const APPS = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
 
-/**
- * Starts `mcp serve` on this config, with a client that shows each message as it came. `answers` has its results by
- * method, and a request of any other method stays open.
- */
-export async function bareClient(config, { args = [], revision = "2025-11-25", capabilities = {}, answers = {} } = {}) {
+/** Starts `mcp serve` on this config. */
+export function bareClient(config, { args = [], ...options } = {}) {
   const box = sandbox();
   box.userConfig(typeof config === "function" ? config(box) : config);
-  const { child } = box.start(["serve", ...args]);
+  return clientOf(box, box.start(["serve", ...args]), options);
+}
+
+/**
+ * A client that shows each message as it came. `answers` has its results by method, and a request of any other method
+ * stays open.
+ */
+export async function clientOf(box, { child }, { revision = "2025-11-25", capabilities = {}, answers = {} } = {}) {
   const isModern = revision === "2026-07-28";
   const envelope = isModern && {
     "io.modelcontextprotocol/protocolVersion": revision,

@@ -23,6 +23,7 @@ import { serveCommand } from "./serve/definition.js";
 import { disableCommand, enableCommand } from "./switch/definition.js";
 import { toolsCommand } from "./tools/definition.js";
 import { trustCommand } from "./trust/definition.js";
+import { uninstallCommand } from "./uninstall/definition.js";
 
 export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
   ["Servers and tools:", [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand]],
@@ -38,6 +39,7 @@ export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
       disableCommand,
       importCommand,
       installCommand,
+      uninstallCommand,
       rulesCommand,
       completionCommand,
       completeCommand,

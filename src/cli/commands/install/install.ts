@@ -1,139 +1,136 @@
-import { realpathSync } from "node:fs";
-import { HostError } from "../../../base/errors.js";
 import { stableJson } from "../../../base/json.js";
-import { count } from "../../../base/words.js";
-import { valueAt } from "../../../config/document.js";
 import { loadConfig } from "../../../config/load.js";
-import { referencesIn } from "../../../config/placeholders.js";
-import { type Copy, planCopies } from "../../../edit/copies.js";
-import { alreadyExists, entryPaths } from "../../../edit/entries.js";
-import { type EditPlan, previewEdit } from "../../../edit/file.js";
-import { GATEWAY_NAME, type Installation, installationFor } from "../../../edit/gateway-entry.js";
-import { scopeNamed } from "../../../edit/targets.js";
+import { GATEWAY_NAME, type HostFiles } from "../../../move/host-files.js";
+import { type FileState, stateOf, withEdit } from "../../../move/layout.js";
+import { type Move, planMoves } from "../../../move/plan-moves.js";
+import { copyKey, installKey, type RecordedEntry, updateInstalls } from "../../../move/record.js";
+import { namedByHost } from "../../../move/rules-naming.js";
+import { Approvals } from "../../../trust/approvals.js";
+import { serverItem } from "../../../trust/items.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
-import { green } from "../../render/printer.js";
-import { changeReport, copying, type EntryChange, makeChanges } from "../../setup/changes.js";
+import { changeReport, type EntryChange, makeChanges } from "../../setup/changes.js";
+import { copyChange, entryChange, isChange, pointerChange, staged } from "./changes.js";
+import { checkMoves } from "./check-moves.js";
+import { eachHost, hostsNamed } from "./each-host.js";
+import { type Known, refreshedPointers, registration } from "./registration.js";
+import { printSummary } from "./summary.js";
 
 interface Flags {
   scope?: string;
   move?: boolean;
+  connect: boolean;
   search?: boolean;
   force?: boolean;
   dryRun?: boolean;
   yes?: boolean;
 }
 
-export const install: Handler<Flags> = async (context, [hostName = ""], flags) => {
-  const { places, out } = context;
-  if (context.flags.config !== undefined)
-    throw new HostError("usage", "install registers the whole config, so it takes no --config.");
-  const scope = scopeNamed(flags.scope, ["user", "project"]) === "project" ? "project" : "user";
-  const config = await loadConfig(places, context.configOptions);
-  const host = await installationFor(hostName, scope, config.layers, places);
-
-  // The project's servers are the team's, so only an installation in the project moves them.
-  const theirs = host.layers.filter((layer) => (layer.scope === "project") === (scope === "project"));
-  const loaded = config.layers.filter((layer) => layer.host || !host.layers.includes(layer));
-  const copies = planCopies(theirs, loaded, places, { force: flags.force, ownOnly: true }).filter(
-    ({ entry }) => entry.name !== GATEWAY_NAME,
-  );
-  const movable = copies.filter(({ obstacle, losses }) => !obstacle && losses.length === 0);
-  const isMoving = movable.length > 0 && (flags.move ?? (await offerToMove(context, host, movable, flags)));
-  const moved = isMoving ? movable : [];
-
-  const inScope = config.servers.filter((entry) => scope === "project" || !entry.fromProject);
-  const served = [...inScope.map((entry) => entry.fields), ...moved.map((copy) => copy.fields)];
-  const gateway = await registration(context, host, variablesOf(served), flags);
-  // Copies come first: should a later write fail, no server is lost.
-  const changes = [
-    ...moved.filter((copy) => !copy.isPresent).map((copy) => copying(copy, flags.force)),
-    ...gateway,
-    ...moved.flatMap(removals),
-  ];
-  const isApplied = await makeChanges(context, changes, flags);
-
-  const left = copies.filter((copy) => !moved.includes(copy));
-  if (flags.move || isMoving) {
-    for (const { entry, obstacle, losses } of left)
-      context.warn(`${entry.name} stays in ${host.title}. ${obstacle ?? losses[0]}`);
-  }
-  if (scope === "project")
-    context.warn("The entry holds this machine's paths. Others must run mcp install themselves.");
-  if (context.flags.json) {
-    const names = (list: Copy[]) => list.map(({ entry }) => entry.name);
-    const report = { applied: isApplied, changes: changes.map(changeReport), moved: names(moved), left: names(left) };
-    return void context.printJson({ host: hostName, file: host.target.file, ...report });
-  }
-  if (isApplied && changes.length === 0) out.line(green("✓"), ` ${host.title} already runs mcp serve.`);
-  else if (isApplied) out.line(green("✓"), ` ${host.title} now runs mcp serve. Restart it to see the tools.`);
-  if (isApplied && moved.some((copy) => copy.scope !== "user"))
-    out.line("To let the moved servers start in this folder, run: mcp trust");
-  if (!isMoving && movable.length > 0) {
-    out.line(`${host.title} also has ${count(movable.length, "server")} of its own, so a tool may appear twice.`);
-    out.line(
-      `To move them into our config, run: mcp install ${hostName}${flags.scope ? ` --scope ${scope}` : ""} --move`,
-    );
-  }
+export const install: Handler<Flags> = (context, words, flags) => {
+  /** Under --dry-run: the copies that earlier hosts would have made. */
+  const unmade: EntryChange[] = [];
+  return eachHost(context, hostsNamed(context, words, flags.scope), (host) => installIn(context, host, flags, unmade));
 };
 
-async function offerToMove(context: Context, host: Installation, copies: Copy[], flags: Flags): Promise<boolean> {
-  if (flags.yes || flags.dryRun || !context.io.isInteractive) return false;
-  const names = copies.map(({ entry }) => entry.name).join(", ");
-  const message = `Move ${names} from ${host.title} into our config, so that no tool appears twice?`;
+async function installIn(context: Context, host: HostFiles, flags: Flags, unmade: EntryChange[]): Promise<object> {
+  const { file } = host.target;
+  const readings = await staged(unmade);
+  const config = await loadConfig(context.places, context.configOptions, readings);
+  const known: Known = { config, readings, entries: host.entriesIn(await host.layers(readings), readings) };
+  const planned = await planMoves(host, config, readings);
+  const movable = planned.moves.filter(({ name }) => name !== GATEWAY_NAME);
+  const isMoving = flags.move ?? (await offerToMove(context, host, movable, flags));
+  const checked = await checkMoves(context, host, isMoving ? movable : [], flags.connect && !flags.dryRun);
+  const { moves } = checked;
+  const left = isMoving ? [...planned.left, ...checked.left] : [];
+  const folded = flags.search ? await foldable(context, host, known, moves, flags) : [];
+  const gateway = await registration(context, host, known, folded, flags);
+
+  const copied = [...moves, ...checked.awaitingLogin];
+  const copies = copied.map(copyChange).filter(isChange);
+  // Copies come first, and each file changes in one step, so every server works wherever this is interrupted.
+  const changes = [
+    ...copies,
+    ...(gateway.change ? [gateway.change] : []),
+    ...(await refreshedPointers(context, host, known)),
+    ...moves.map((move) =>
+      folded.includes(move)
+        ? entryChange({ file: move.source.layer.file }, move.source.path, move.source, undefined)
+        : pointerChange(context, host, move),
+    ),
+  ];
+  const before = [...new Set(changes.map(({ target }) => target.file))].map(stateOf);
+  const isApplied = await makeChanges(context, changes, flags);
+  if (flags.dryRun) unmade.push(...copies);
+  if (isApplied && changes.length > 0) {
+    await approveCopies(
+      context,
+      copied.filter((move) => !checked.unapproved.includes(move)),
+    );
+    await record(host, before, gateway.record, copied, folded);
+  }
+
+  for (const { name, reason } of left) context.warn(`${name} stays in ${host.title}. ${reason}`);
+  const unapproved = moves.filter((move) => checked.unapproved.includes(move));
+  const outcome = { isApplied, isChanged: changes.length > 0, moves, folded, unapproved };
+  printSummary(context, host, { ...outcome, unmoved: isMoving ? [] : movable, isCompared: flags.connect });
+  const renamed = moves.flatMap(({ name, copy }) => (copy.name === name ? [] : [[name, copy.name]]));
+  return {
+    file,
+    applied: isApplied,
+    changes: changes.map(changeReport),
+    moved: moves.map(({ name }) => name),
+    renamed: Object.fromEntries(renamed),
+    left,
+  };
+}
+
+async function offerToMove(context: Context, host: HostFiles, moves: Move[], flags: Flags): Promise<boolean> {
+  if (moves.length === 0 || flags.yes || flags.dryRun || !context.io.isInteractive) return false;
+  const names = moves.map(({ name }) => name).join(", ");
+  const message = `Move ${names} from ${host.title} behind mcpmoor, to gain your rules, logins and audit log?`;
   return context.ask({ kind: "confirm", message, initial: true });
 }
 
-/** Absolute paths, because a host that is started from a desktop has neither `mcp` nor `node` on its PATH. */
-async function registration(
-  context: Context,
-  host: Installation,
-  variables: string[],
-  flags: Flags,
-): Promise<EntryChange[]> {
-  const { agent, from } = context.flags;
-  const command = [
-    process.execPath,
-    realpathSync(context.io.argv[0] ?? ""),
-    "serve",
-    ...(flags.search ? ["--search"] : []),
-    ...(agent === undefined ? [] : ["--agent", agent]),
-    ...(from === undefined ? [] : ["--from", from]),
-  ];
-  const change: EntryChange = {
-    target: host.target,
-    name: GATEWAY_NAME,
-    plan: (file) => [host.register(file, command, variables)],
-  };
-  await previewEdit(host.target, (file) => {
-    const path = host.locate(file);
-    change.before = path && valueAt(file, path);
-    change.after = host.register(file, command, variables).value;
-    return [];
-  });
-  if (stableJson(change.before) === stableJson(change.after)) return [];
-  const isOurs = stableJson(change.before ?? "serve").includes('"serve"');
-  if (!isOurs && !flags.force) throw alreadyExists(GATEWAY_NAME, host.target.file);
-  return [change];
+/** The servers that can do without an entry of their own, and be found through search. */
+async function foldable(context: Context, host: HostFiles, known: Known, moves: Move[], flags: Flags): Promise<Move[]> {
+  const { change } = await registration(context, host, known, [], flags);
+  const readings = await staged(change ? [change] : []);
+  const layers = await host.layers(readings);
+  const gateway = layers.flatMap(({ entries }) => entries).findLast(({ name }) => name === GATEWAY_NAME);
+  if (!gateway || gateway.fault || gateway.fields.enabled === false) return [];
+  const isNamed = namedByHost(host, layers, readings);
+  // Only an entry of its own tells a server from another of its name, or gets it an answer to the host's prompts.
+  const isOnly = ({ name }: Move) => known.entries.filter(({ entry }) => entry.name === name).length === 1;
+  const asksHost = ({ source }: Move) => stableJson(source.written).includes("${input:");
+  return moves.filter((move) => !isNamed(move.source) && isOnly(move) && !asksHost(move));
 }
 
-function removals({ entry: { name }, sources }: Copy): EntryChange[] {
-  return sources.flatMap((layer) =>
-    layer.entries
-      .filter((entry) => entry.name === name)
-      .map(({ path = [], fields }) => {
-        const plan: EditPlan = (file) =>
-          (layer.host ? [path.map(String)] : entryPaths(file, name)).map((path) => ({ path }));
-        return { target: { file: layer.file }, name, before: fields, plan };
-      }),
+/** What the user had approved in the host's file is approved in ours, as long as no other file adds to it. */
+async function approveCopies({ places, configOptions }: Context, moves: Move[]): Promise<void> {
+  const copies = moves.flatMap(({ scope, copy }) => (scope === "project" ? copy : []));
+  if (copies.length === 0) return;
+  const { servers } = await loadConfig(places, configOptions);
+  const own = servers.filter((entry) =>
+    copies.some(({ name, fields }) => name === entry.name && stableJson(fields) === stableJson(entry.fromProject)),
   );
+  await new Approvals(places).approve(own.map((entry) => serverItem(entry, places)));
 }
 
-/** The variables that the served entries read, which some hosts pass on only when they are named. */
-function variablesOf(entries: Record<string, unknown>[]): string[] {
-  const read = entries.flatMap((fields) => [
-    ...referencesIn(stableJson(fields)).flatMap((reference) => (reference.startsWith("$") ? reference.slice(1) : [])),
-    ...(Array.isArray(fields.inheritEnv) ? fields.inheritEnv.map(String) : []),
-  ]);
-  return [...new Set(read)].filter((name) => /^\w+$/.test(name)).sort();
+function record(host: HostFiles, before: FileState[], gateway: RecordedEntry, copied: Move[], folded: Move[]) {
+  return updateInstalls(host.places, ({ hosts, adopted }) => {
+    const { entries, files } = hosts[installKey(host)] ?? { entries: [], files: {} };
+    for (const state of before) files[state.file] = withEdit(state, files[state.file]);
+    for (const { target, name, replaced } of copied.map(({ copy }) => copy)) {
+      if (!replaced) delete adopted[copyKey(target.file, name)];
+      else if (!("movedFrom" in replaced.entry.fields)) adopted[copyKey(target.file, name)] = true;
+    }
+    const moved = copied.map((move): RecordedEntry => {
+      const { layer, path, written } = move.source;
+      return { file: layer.file, path, written, copy: move.copy.fields, isRemoved: folded.includes(move) };
+    });
+    const all = [gateway, ...entries, ...(gateway.written ? [gateway] : []), ...moved];
+    const byPlace = new Map(all.map((one) => [stableJson([one.file, one.path]), one]));
+    hosts[installKey(host)] = { entries: [...byPlace.values()], files };
+  });
 }

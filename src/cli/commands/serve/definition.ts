@@ -5,6 +5,7 @@ export const serveCommand: CommandSpec = {
   about: "Offer everything permitted as one MCP server, or one server as itself",
   options: [
     { flags: "--for <host>", about: "The agent that starts it, so that nothing is offered or asked twice" },
+    { flags: "--scope <scope>", about: "With a name and --for: it was moved from local or project scope" },
     { flags: "--search", about: "List only search_tools and call_tool" },
     { flags: "--http <port>", about: "Serve Streamable HTTP in place of stdio (0 picks a port)" },
     { flags: "--host <address>", about: "Listen here in place of 127.0.0.1" },

@@ -1,7 +1,12 @@
 import { once } from "node:events";
 import { Writable } from "node:stream";
 import { HostError } from "../../../base/errors.js";
+import { CallingHost } from "../../../config/calling-host.js";
+import type { Scope } from "../../../config/model.js";
+import { MovedServers } from "../../../config/moved.js";
+import { Readings } from "../../../config/readings.js";
 import { isStartedByOwnEntry } from "../../../connect/lineage.js";
+import { scopeNamed } from "../../../edit/targets.js";
 import { describeFailure } from "../../../gateway/failures.js";
 import { Audience, Gateway } from "../../../gateway/gateway.js";
 import { selfGuard } from "../../../gateway/self-guard.js";
@@ -14,6 +19,7 @@ import { openHost } from "../../open-host.js";
 interface Flags {
   search?: boolean;
   for?: string;
+  scope?: string;
   http?: string;
   host?: string;
   allowHost?: string[];
@@ -26,6 +32,8 @@ export const serve: Handler<Flags> = async (context, [name], flags) => {
     throw new HostError("usage", "--host, --allow-host and --no-token need --http PORT.");
   if (name !== undefined && flags.search)
     throw new HostError("usage", "--search stands for every server, and takes no name.");
+  if (flags.scope !== undefined && (name === undefined || flags.for === undefined))
+    throw new HostError("usage", "--scope needs a server's name and --for HOST.");
   const stopped = context.io.signal.aborted ? Promise.resolve() : once(context.io.signal, "abort");
   context.containForeignCode({ reservesStdin: port === undefined });
   if (port === undefined) {
@@ -51,10 +59,13 @@ export const serve: Handler<Flags> = async (context, [name], flags) => {
 
 async function openGateway(
   context: Context,
-  only: string | undefined,
+  name: string | undefined,
   flags: Flags,
   isOwnUrl?: (url: string) => boolean,
 ): Promise<Gateway> {
+  const movedScope = scopeNamed(flags.scope);
+  const only =
+    name !== undefined && flags.for !== undefined ? await ownName(context, name, flags.for, movedScope) : name;
   const audience = new Audience();
   const guard = selfGuard(context.io.env, isOwnUrl);
   const options: Partial<HostSettings> = {
@@ -64,6 +75,7 @@ async function openGateway(
     login: undefined,
     only,
     forHost: flags.for,
+    movedScope,
     adjustLaunch: (launch, entry) => audience.adjustLaunch(guard(launch, entry)),
   };
   let host = await openHost(context, options);
@@ -78,6 +90,14 @@ async function openGateway(
   gateway.live.on("problem", (error) => context.warn(describeFailure(error).replaceAll("\n", " ")));
   context.onClose(() => gateway.close());
   return gateway;
+}
+
+/** The name in our config of the server that the host calls `name`. */
+async function ownName(context: Context, name: string, host: string, scope: Scope | undefined): Promise<string> {
+  if (context.flags.config !== undefined) return name;
+  const { places } = context;
+  const moved = await MovedServers.read(new CallingHost(host, places), scope ?? "user", places, new Readings());
+  return moved.ownName(name) ?? name;
 }
 
 function protocolOutput({ io }: Context): Writable {
