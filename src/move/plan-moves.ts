@@ -29,10 +29,10 @@ export interface Move {
   source: HostEntry;
   /** As the host runs it. */
   server: ServerEntry;
-  copy: Copy;
+  copy: MovedCopy;
 }
 
-export interface Copy {
+export interface MovedCopy {
   target: EditTarget;
   /** Our name for it. */
   name: string;
@@ -123,7 +123,7 @@ async function planCopy(
   { name, scope, source }: Omit<Move, "copy">,
   alone: ServerEntry,
   { layers, config, readings, moves }: Known,
-): Promise<Copy | string> {
+): Promise<MovedCopy | string> {
   const places = placesOfEntry(source.entry, host.places);
   const own = await ownLayers(scope, places, readings);
   const folder = host.folderOf(source);

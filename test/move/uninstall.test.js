@@ -185,6 +185,14 @@ test("without the record of the install, as for someone else in the project, the
   expect([contentOf(box, ".mcp.json"), contentOf(box, "mcpmoor.json")]).toEqual([{ mcpServers }, { mcp: {} }]);
 });
 
+test("a moved server is not removed from under its host by accident", async () => {
+  const box = sandbox();
+  box.write(CURSOR, { mcpServers: { db: { command: "a" } } });
+  await move(box, "cursor");
+  expect((await edit(box, ["remove", "db"])).json.error.hint).toContain("mcp uninstall cursor");
+  expect((await edit(box, ["remove", "db", "--force"])).code).toBe(0);
+});
+
 test("an install that 0.1.0 made is undone", async () => {
   const box = sandbox();
   const stored = (name) =>

@@ -18,7 +18,7 @@ import type { EntryChange } from "../../setup/changes.js";
  * The user's file gets absolute paths, because a host that is started from a desktop has neither `mcp` nor `node` on
  * its PATH. A project's file is shared, so it cannot.
  */
-export function serveCommand({ io, flags }: Context, host: HostFiles, words: string[], scope = "user"): string[] {
+export function serveWords({ io, flags }: Context, host: HostFiles, words: string[], scope = "user"): string[] {
   return [
     ...(host.scope === "project" ? ["mcp"] : [process.execPath, realpathSync(io.argv[0] ?? "")]),
     ...["serve", ...words, "--for", host.id],
@@ -34,7 +34,7 @@ export function copyChange({ copy: { target, name, fields, replaced }, scope }: 
 }
 
 export function pointerChange(context: Context, host: HostFiles, { name, scope, source, copy }: Move): EntryChange {
-  const pointer = pointerEntry(host, serveCommand(context, host, [name], scope), [copy.fields], source.written);
+  const pointer = pointerEntry(host, serveWords(context, host, [name], scope), [copy.fields], source.written);
   return entryChange({ file: source.layer.file }, source.path, source, pointer);
 }
 

@@ -3,7 +3,7 @@ import { scopeNamed } from "../../../edit/targets.js";
 import { HostFiles } from "../../../move/host-files.js";
 import type { Context } from "../../context.js";
 
-export function hostsNamed(context: Context, words: string[], scope: string | undefined): HostFiles[] {
+export function chosenHosts(context: Context, words: string[], scope: string | undefined): HostFiles[] {
   if (context.flags.config !== undefined)
     throw new HostError("usage", "A host is served your whole config, so this takes no --config.");
   const named = scopeNamed(scope, ["user", "project"]);

@@ -12,7 +12,7 @@ import type { Context } from "../../context.js";
 import { changeReport, type EntryChange, makeChanges } from "../../setup/changes.js";
 import { copyChange, entryChange, isChange, pointerChange, staged } from "./changes.js";
 import { checkMoves } from "./check-moves.js";
-import { eachHost, hostsNamed } from "./each-host.js";
+import { chosenHosts, eachHost } from "./each-host.js";
 import { type Known, refreshedPointers, registration } from "./registration.js";
 import { printSummary } from "./summary.js";
 
@@ -29,7 +29,7 @@ interface Flags {
 export const install: Handler<Flags> = (context, words, flags) => {
   /** Under --dry-run: the copies that earlier hosts would have made. */
   const unmade: EntryChange[] = [];
-  return eachHost(context, hostsNamed(context, words, flags.scope), (host) => installIn(context, host, flags, unmade));
+  return eachHost(context, chosenHosts(context, words, flags.scope), (host) => installIn(context, host, flags, unmade));
 };
 
 async function installIn(context: Context, host: HostFiles, flags: Flags, unmade: EntryChange[]): Promise<object> {

@@ -12,7 +12,7 @@ import { optionOf, pointerEntry } from "../../../move/pointer.js";
 import type { RecordedEntry } from "../../../move/record.js";
 import type { Context } from "../../context.js";
 import type { EntryChange } from "../../setup/changes.js";
-import { entryChange, serveCommand } from "./changes.js";
+import { entryChange, serveWords } from "./changes.js";
 
 export interface Known {
   config: Config;
@@ -40,7 +40,7 @@ export async function registration(
     .filter((entry) => host.scope === "project" || !entry.fromProject)
     .filter((entry) => !hasEntry(movedFrom(entry)[host.id] ?? entry.name))
     .map(({ fields }) => fields);
-  const command = serveCommand(context, host, flags.search ? ["--search"] : []);
+  const command = serveWords(context, host, flags.search ? ["--search"] : []);
   const behind = [...served, ...folded.map(({ copy }) => copy.fields)];
   const to = pointerEntry(host, command, behind, isOurs ? existing.written : {}, isOurs);
   // An entry that an earlier install made is nothing to go back to.
@@ -61,7 +61,7 @@ export async function refreshedPointers(context: Context, host: HostFiles, known
     const own = await ownLayers(layer.scope, placesOfEntry(entry, host.places), known.readings);
     const moved = lastMoved(own, (one) => movedFrom(one)[host.id] === name);
     if (!moved) continue;
-    const [current = [], fresh = []] = [[entry.fields.command].flat().map(asText), serveCommand(context, host, [])];
+    const [current = [], fresh = []] = [[entry.fields.command].flat().map(asText), serveWords(context, host, [])];
     const command = [...fresh.slice(0, fresh.indexOf("serve")), ...current.slice(current.indexOf("serve"))];
     const to: JsonObject = pointerEntry(host, command, [moved.entry.fields], written, true);
     if (stableJson(to) !== stableJson(written)) changes.push(entryChange({ file: layer.file }, path, source, to));

@@ -3,6 +3,7 @@ import { shortPath } from "../../../base/places.js";
 import { shellWord } from "../../../base/words.js";
 import { describePlace, loadConfig } from "../../../config/load.js";
 import { isDefining } from "../../../config/model.js";
+import { movedFrom } from "../../../config/moved.js";
 import { entryPaths } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
 import { scopeNamed, targetOfLayer } from "../../../edit/targets.js";
@@ -29,6 +30,13 @@ export const remove: Handler<{ scope?: string; force?: boolean }> = async (conte
   if (chosen.layer.host && !flags.force && context.flags.config === undefined) {
     throw new HostError("usage", `"${name}" is in ${file}, which another host reads too.`, {
       hint: `${disable}\nTo remove it from that host as well, add --force.`,
+    });
+  }
+  const hosts = Object.keys(movedFrom(chosen.entry));
+  if (hosts.length > 0 && !flags.force) {
+    const undo = `mcp uninstall ${hosts.map(shellWord).join(" ")}${chosen.layer.scope === "project" ? " --scope project" : ""}`;
+    throw new HostError("usage", `"${name}" was moved from ${hosts.join(" and ")}, which would be left without it.`, {
+      hint: `To give it back, run: ${undo}\nTo remove it all the same, add --force.`,
     });
   }
 

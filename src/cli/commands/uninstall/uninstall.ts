@@ -11,7 +11,7 @@ import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { green } from "../../render/printer.js";
 import { changeReport, type EntryChange, makeChanges } from "../../setup/changes.js";
-import { eachHost, hostsNamed } from "../install/each-host.js";
+import { chosenHosts, eachHost } from "../install/each-host.js";
 
 interface Flags {
   scope?: string;
@@ -21,7 +21,7 @@ interface Flags {
 
 // The last host in is the first out, so that each finds our own files as it left them.
 export const uninstall: Handler<Flags> = (context, words, flags) =>
-  eachHost(context, hostsNamed(context, words, flags.scope).reverse(), (host) => uninstallFrom(context, host, flags));
+  eachHost(context, chosenHosts(context, words, flags.scope).reverse(), (host) => uninstallFrom(context, host, flags));
 
 async function uninstallFrom(context: Context, host: HostFiles, flags: Flags): Promise<object> {
   const { places, out } = context;
