@@ -1,28 +1,44 @@
+import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { mkdir, open, readdir, readlink, realpath, rename, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { HostError, messageOf, systemCode } from "./errors.js";
 import { LIMITS, megabytes } from "./limits.js";
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;
+/** What a decoder puts in the place of bytes that are not text. */
+export const UNREADABLE = "\ufffd";
 
-/** A file's text without its byte-order mark, or undefined when there is no such file. */
-export function readText(file: string, { keepBom = false } = {}): string | undefined {
+/** Undefined when there is no such file. */
+export function readBytes(file: string): Buffer | undefined {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats) return undefined;
     if (!stats.isFile()) throw new Error("it is not a regular file");
     if (stats.size > LIMITS.fileBytes) throw new Error(`it is over the limit of ${megabytes(LIMITS.fileBytes)}`);
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepBom }).decode(readFileSync(file));
+    return readFileSync(file);
   } catch (cause) {
-    const code = systemCode(cause);
-    if (code === "ENOTDIR") return undefined;
-    const reason =
-      code === "ERR_ENCODING_INVALID_ENCODED_DATA" ? "it is not UTF-8 text. Save it as UTF-8" : messageOf(cause);
-    throw new HostError("config", `Cannot read ${file}: ${reason}.`, { cause });
+    if (systemCode(cause) === "ENOTDIR") return undefined;
+    throw new HostError("config", `Cannot read ${file}: ${messageOf(cause)}.`, { cause });
   }
+}
+
+/** A config file's text: UTF-8, unless a byte-order mark says otherwise. What is not valid becomes `UNREADABLE`. */
+export function readConfigText(file: string): string | undefined {
+  const bytes = readBytes(file);
+  return bytes && legacyHookDecode(bytes);
+}
+
+/** The same for data, of which no byte may be lost. With `keepBom`, the text gives the same bytes again as UTF-8. */
+export function readText(file: string, { keepBom = false } = {}): string | undefined {
+  const bytes = readBytes(file);
+  if (!bytes) return undefined;
+  const text = keepBom ? bytes.toString() : legacyHookDecode(bytes);
+  if (!text.includes(UNREADABLE) || isUtf8(bytes)) return text;
+  throw new HostError("config", `Cannot read ${file}: it is not UTF-8 text. Save it as UTF-8.`);
 }
 
 export async function makePrivateFolder(folder: string): Promise<void> {

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { messageOf } from "../base/errors.js";
-import { readText } from "../base/files.js";
+import { readConfigText } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import { readAgent } from "./dialects/opencode.js";
 import { withPlainIndents } from "./document.js";
-import { emptyLayer, failedLayer, type JsonPath, type Layer, type Scope } from "./model.js";
+import { emptyLayer, emptyRules, failedLayer, type JsonPath, type Layer, type Scope } from "./model.js";
 import type { Readings } from "./readings.js";
 
 export const AGENT_FOLDERS = ["agent", "agents", "mode", "modes"];
@@ -16,6 +16,8 @@ const LATE_RULES =
 const FRONT_MATTER = /^\s*---(?:ya?ml)?[ \t]*\n([\s\S]*?)^---[ \t]*$/m;
 /** OpenCode tolerates `description: Use when: …`, which YAML does not. */
 const UNQUOTED_COLON = /^([\w-]+): +([^\s"'|>[{#&].*: .*)$/gm;
+/** Nor does YAML take `description: [beta] reviews`. */
+const ODD_DESCRIPTION = /^(description): +([[{@`*&%!].*\S.*)$/gm;
 
 /** One layer for each Markdown agent under a folder such as `.opencode/agents`. */
 export async function readAgentFiles(folder: string, scope: Scope, readings: Readings): Promise<Layer[]> {
@@ -34,17 +36,33 @@ export async function readAgentFiles(folder: string, scope: Scope, readings: Rea
     );
     const read = async (name: string) => {
       const file = join(folder, name);
+      const agent = name.slice(0, -3).replaceAll(sep, "/");
+      let text: string | undefined;
       try {
-        const text = readings.of(file, () => readText(file));
-        return text === undefined ? [] : await readAgentFile(file, text, name.slice(0, -3).replaceAll(sep, "/"), scope);
+        text = readings.of(file, () => readConfigText(file));
+        return text === undefined ? [] : confined(await readAgentFile(file, text, agent, scope), agent, text);
       } catch (error) {
-        return failed(file, error);
+        return confined(failed(file, error), agent, text);
       }
     };
     return (await Promise.all(names.sort().map(read))).flat();
   } catch (error) {
     return [failed(folder, error)];
   }
+}
+
+/** An agent's file holds only that agent's rules, so a fault in it costs only that agent. */
+function confined(layer: Layer, nameOfFile: string, text = ""): Layer {
+  const { file, scope, problems } = layer;
+  const first = problems.find(({ severity }) => severity === "fatal");
+  if (!first) return layer;
+  const name = layer.agents[0]?.name ?? /^name: *["']?([\w./-]+)["']?\s*$/m.exec(text)?.[1] ?? nameOfFile;
+  const fault = { file, scope, line: first.line, message: first.message };
+  return {
+    ...emptyLayer(file, scope),
+    agents: [{ name, rules: emptyRules(), fault }],
+    problems: problems.map((problem) => (problem.severity === "fatal" ? { ...problem, severity: "skipped" } : problem)),
+  };
 }
 
 async function readAgentFile(file: string, written: string, name: string, scope: Scope): Promise<Layer> {
@@ -58,7 +76,8 @@ async function readAgentFile(file: string, written: string, name: string, scope:
 
   const { LineCounter, isNode, parseDocument } = await import("yaml");
   const lineCounter = new LineCounter();
-  const source = (match?.[1] ?? "").replace(UNQUOTED_COLON, (_, key, value) => `${key}: ${JSON.stringify(value)}`);
+  const quoted = (_: string, key: string, value: string) => `${key}: ${JSON.stringify(value)}`;
+  const source = (match?.[1] ?? "").replace(UNQUOTED_COLON, quoted).replace(ODD_DESCRIPTION, quoted);
   const document = parseDocument(source, { lineCounter, prettyErrors: false, logLevel: "error" });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line + linesAbove;
   const lineOf = (path: JsonPath) => {

@@ -8,7 +8,7 @@ import {
 } from "jsonc-parser";
 import { messageOf } from "../base/errors.js";
 import { numberOf } from "../base/exact-json.js";
-import { readText } from "../base/files.js";
+import { readConfigText } from "../base/files.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import type { JsonPath } from "./model.js";
@@ -45,6 +45,7 @@ const SYNTAX_FIXES: Record<string, string> = {
 };
 
 const SYMBOL_FIXES: [RegExp, string][] = [
+  [/[\0\ufffd]/, "the file is not UTF-8 text; save it as UTF-8"],
   [/[\u00a0\u200b\u3000]/, "there is a no-break or zero-width space; retype the line"],
   [/^```/, "remove the ``` lines, which belong to Markdown"],
   [/^(NaN|Infinity|undefined|None|True|False)$/, "a bare word must be true, false, null or a number"],
@@ -60,7 +61,7 @@ export function symbolFix(text: string): string | undefined {
 export function openDocument(file: string, parse = parseDocument): Document | SyntaxFault | undefined {
   let text: string | undefined;
   try {
-    text = readText(file);
+    text = readConfigText(file);
   } catch (error) {
     return { line: 1, message: messageOf(error) };
   }

@@ -44,6 +44,8 @@ interface Part {
  * Undefined when the file has comments or does not add up, which only a full parse can explain.
  */
 export function readExcerpt(bytes: Buffer, wanted: string[][]): Document | undefined {
+  // In UTF-16, a bracket is no longer one byte.
+  if (bytes.subarray(0, 4).includes(0)) return undefined;
   const parts = locate(bytes, wanted);
   if (!parts) return undefined;
   const value: JsonObject = {};

@@ -1,16 +1,19 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { HostError } from "../base/errors.js";
-import { ancestors, type Places } from "../base/places.js";
+import type { Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
+import { claudeCodeFiles } from "./dialects/claude-files.js";
 import type { Dialect } from "./dialects/dialect.js";
-import type { HostFile } from "./dialects/host-file.js";
+import { geminiFiles } from "./dialects/gemini-files.js";
+import { appFolder, type HostFile, inProject, managed, user, withRules } from "./dialects/host-file.js";
+import type { Readings } from "./readings.js";
 
 /** Another program that keeps MCP servers in files. Its dialect loads only when one of them exists. */
 export interface OtherHost {
   id: string;
   title: string;
-  /** Lowest priority first. */
-  files(places: Places): HostFile[];
+  /** Lowest priority first. Some files name others, and `readings` then stands in for the disk. */
+  files(places: Places, readings?: Readings): HostFile[];
   dialect(): Promise<Dialect>;
 }
 
@@ -57,11 +60,7 @@ export function otherHosts(): OtherHost[] {
     {
       id: "codex",
       title: "Codex",
-      files: (places) =>
-        [
-          user(places.env.CODEX_HOME || join(places.home, ".codex"), "config.toml"),
-          ...inProject(places, ".codex/config.toml"),
-        ].map(withRules),
+      files: codexFiles,
       dialect: async () => (await import("./dialects/codex.js")).codex,
     },
     {
@@ -80,7 +79,7 @@ export function otherHosts(): OtherHost[] {
       id: "zed",
       title: "Zed",
       files: (places) => [
-        user(process.platform === "win32" ? appFolder(places) : places.configHome, "zed/settings.json"),
+        withRules(user(process.platform === "win32" ? appFolder(places) : places.configHome, "zed/settings.json")),
         ...inProject(places, ".zed/settings.json"),
       ],
       dialect: async () => (await import("./dialects/zed.js")).zed,
@@ -156,44 +155,20 @@ export function hostsNamed(from = ""): OtherHost[] {
 /** The hosts whose files are among a config's `sources`, and the one that any run without `--config` reads. */
 export function hostsRead(sources: string[], places: Places): OtherHost[] {
   return otherHosts().filter(
-    (host) => host.id === CLAUDE_CODE || host.files(places).every(({ path }) => sources.includes(path)),
+    (host) =>
+      host.id === CLAUDE_CODE || host.files(places).every(({ path, isFound }) => isFound || sources.includes(path)),
   );
 }
 
-/** The folder of an administrator's files, as Linux, macOS and Windows spell it. */
-export function systemFolder(linux: string, mac: string, windows: string): string {
-  if (process.platform === "win32") return windows;
-  return process.platform === "darwin" ? join("/Library/Application Support", mac) : join("/etc", linux);
-}
-
-function claudeCodeFiles(places: Places): HostFile[] {
-  const { env, home } = places;
-  const managed = systemFolder("claude-code", "ClaudeCode", "C:\\Program Files\\ClaudeCode");
-  const settings: HostFile[] = [
-    user(env.CLAUDE_CONFIG_DIR || join(home, ".claude"), "settings.json"),
-    ...inProject(places, ".claude/settings.json"),
-    ...inProject(places, ".claude/settings.local.json"),
-    ...(places.project === home ? [user(home, ".claude/settings.local.json")] : []),
-    { path: join(managed, "managed-settings.json"), scope: "managed" },
-  ];
+function codexFiles(places: Places): HostFile[] {
+  const system = process.platform === "win32" ? "C:\\ProgramData\\OpenAI\\Codex" : "/etc/codex";
   return [
-    user(env.CLAUDE_CONFIG_DIR || home, ".claude.json"),
-    ...inProject(places, ".mcp.json"),
-    ...settings.map((file) => ({ ...withRules(file), holdsServers: false })),
-  ];
-}
-
-function geminiFiles(places: Places): HostFile[] {
-  const home = places.env.GEMINI_CLI_HOME || places.home;
-  const system = systemFolder("gemini-cli", "GeminiCli", "C:\\ProgramData\\gemini-cli");
-  const files: HostFile[] = [
-    { ...user(system, "system-defaults.json"), isReadOnly: true },
-    user(home, ".gemini/settings.json"),
-    { ...user(home, ".gemini/mcp-server-enablement.json"), holdsServers: false },
-    ...inProject(places, ".gemini/settings.json"),
-    { path: join(system, "settings.json"), scope: "managed", isReadOnly: true },
-  ];
-  return files.map(withRules);
+    { ...user(system, "config.toml"), isReadOnly: true },
+    user(places.env.CODEX_HOME || join(places.home, ".codex"), "config.toml"),
+    ...inProject(places, ".codex/config.toml"),
+    managed(system, "managed_config.toml"),
+    { ...managed(system, "requirements.toml"), holdsServers: false },
+  ].map(withRules);
 }
 
 function copilotFiles(places: Places): HostFile[] {
@@ -208,28 +183,4 @@ function copilotFiles(places: Places): HostFile[] {
     ...inProject(places, ".mcp.json", ".github/mcp.json"),
     ...settings.map((file) => ({ ...withRules(file), holdsServers: false })),
   ];
-}
-
-function user(folder: string, name: string): HostFile {
-  return { path: resolve(folder, name), scope: "user" };
-}
-
-function withRules(file: HostFile): HostFile {
-  return { ...file, holdsRules: true };
-}
-
-/** From the project's root down to the working directory. A host's folder at home holds the user's files instead. */
-function inProject({ cwd, project, home }: Places, ...names: string[]): HostFile[] {
-  return ancestors(cwd, project)
-    .reverse()
-    .flatMap((folder) =>
-      names
-        .filter((name) => folder !== home || !name.includes("/"))
-        .map((name): HostFile => ({ path: join(folder, name), scope: "project", folder })),
-    );
-}
-
-function appFolder({ env, home, configHome }: Places): string {
-  if (process.platform === "win32") return env.APPDATA || join(home, "AppData/Roaming");
-  return process.platform === "darwin" ? join(home, "Library/Application Support") : configHome;
 }

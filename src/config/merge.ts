@@ -1,4 +1,6 @@
-import { isObject, type JsonObject, stableJson } from "../base/json.js";
+import { UNREADABLE } from "../base/files.js";
+import { fingerprint, isObject, type JsonObject, mapStrings, stableJson } from "../base/json.js";
+import { isSecretName } from "../base/secrets.js";
 import { valueAt } from "./document.js";
 import {
   type EntryLayer,
@@ -63,11 +65,20 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
     for (const { line, message } of entry.notes ?? [])
       problems.push(serverProblem(name, { file: layer.file, line, message, severity: "note" }));
   }
-  const own = all.filter(({ layer }) => layer.scope !== "project");
+  mapStrings({ ...fields, description: undefined }, (text, path) => {
+    if (!text.includes(UNREADABLE)) return text;
+    const { file, line } = originOf(path.slice(0, 1));
+    const message = `"${path[0]}" has a character that is not UTF-8. Save the file as UTF-8.`;
+    problems.push(serverProblem(name, { file, line, message, severity: "note" }));
+    return text;
+  });
+  const own = all.filter((contribution) => !projectFileOf(contribution));
   const switchedOn = (merged: JsonObject) => stableJson({ ...merged, enabled: merged.enabled ?? true });
   const ownFields = own.length < all.length ? mergeFields(sinceReplacement(own)) : fields;
-  const isChangedByProject = ownFields !== fields && switchedOn(ownFields) !== switchedOn(fields);
-  const ofProject = counted.filter(({ layer }) => layer.scope === "project");
+  const { variables } = definer.entry;
+  const hostVariables = variables?.fromProject && forApproval(variables.fromProject);
+  const isChangedByProject = hostVariables || (ownFields !== fields && switchedOn(ownFields) !== switchedOn(fields));
+  const ofProject = counted.filter(projectFileOf);
   const { enabled, ...projectFields } = mergeFields(ofProject);
   const switchesOn = enabled === true || (enabled !== false && ofProject.some(({ entry }) => entry.replaces));
   const overrides = ownFields.enabled === false && fields.enabled !== false;
@@ -80,12 +91,26 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
     originOf,
     folder: definer.entry.folder,
     definition,
-    fromProject: isChangedByProject ? { ...projectFields, command: fields.command, url: fields.url } : undefined,
+    fromProject: isChangedByProject
+      ? { ...projectFields, command: fields.command, url: fields.url, ...(hostVariables && { hostVariables }) }
+      : undefined,
     projectSwitch: overrides ? "overrides" : switchesOn ? "on" : undefined,
-    projectFiles: all.flatMap(({ layer }) => (layer.scope === "project" ? layer.file : [])),
+    projectFiles: all.flatMap((contribution) => projectFileOf(contribution) ?? []),
+    variables,
     secretVariables: counted.flatMap(({ entry }) => entry.secretVariables ?? []),
     allowedVariables: own.flatMap(({ entry }) => (Array.isArray(entry.fields.allowEnv) ? entry.fields.allowEnv : [])),
   };
+}
+
+function projectFileOf({ layer, entry }: Contribution): string | undefined {
+  return layer.scope === "project" ? layer.file : entry.switchedOnBy;
+}
+
+/** An approval is shown and stored, so it holds only a digest of a secret. */
+function forApproval(variables: Record<string, string>): JsonObject {
+  return Object.fromEntries(
+    Object.entries(variables).map(([name, value]) => [name, isSecretName(name) ? `#${fingerprint(value)}` : value]),
+  );
 }
 
 function sinceReplacement(contributions: Contribution[]): Contribution[] {
@@ -115,6 +140,7 @@ function mergeFields(contributions: Contribution[]): JsonObject {
       if (!hadTarget || !(target in entry.fields) || stableJson(entry.fields[target]) === stableJson(lower[target]))
         continue;
       const changesKind = !(target in lower);
+      if (target === "command" && !changesKind && entry.keepsEnvironment) continue;
       for (const key of [...BOUND_TO_TARGET, ...(changesKind ? ONLY_FOR[target] : [])]) delete lower[key];
     }
     merged = deepMerge(lower, entry.fields);

@@ -40,6 +40,8 @@ export interface Rule {
   agent?: string;
   /** Another host's rule names its server apart from its tool, so it must not reach one with a longer name. */
   server?: string;
+  /** The ids that another host's rule leaves alone, because a rule of that host outranks it. */
+  except?: string[];
   /** It comes from the project's last approved rules, which the files may no longer have. */
   isAsApproved?: true;
   /** It decided as in this other project, which the working directory may have belonged to. */
@@ -80,6 +82,20 @@ export interface AgentLayer {
   rules: RuleSet;
   prompt?: string;
   disabled?: boolean;
+  /** Its file is not understood, so it may lack rules and cannot be used. */
+  fault?: Origin & { message: string };
+}
+
+/** What a host's other files add to the variables of one of its servers. They are no part of the entry. */
+export interface HostVariables {
+  /** They stand above the shell's, and a local server gets them. */
+  given?: Record<string, string>;
+  /** The same, once the project's folder is approved. */
+  ofFolder?: Record<string, string>;
+  /** They fill a placeholder whose variable the shell does not have. */
+  defaults?: Record<string, string>;
+  /** Those of the above that the project sets, and that its approval must cover. */
+  fromProject?: Record<string, string>;
 }
 
 /** One file's say about a server, in our spelling and with our placeholders. */
@@ -100,6 +116,11 @@ export interface EntryLayer {
   notes?: { line: number; message: string }[];
   /** Another host's entry replaces a lower one whole. */
   replaces?: boolean;
+  /** It keeps the environment of a lower entry whose command it changes. */
+  keepsEnvironment?: boolean;
+  /** The project's file without which its host would not start it. It then needs approval, as the project's own do. */
+  switchedOnBy?: string;
+  variables?: HostVariables;
   /** Why the entry cannot be used, when its reader could already tell. */
   fault?: { line: number; message: string };
 }
@@ -117,6 +138,8 @@ export interface Layer {
   scope: Scope;
   /** The other host whose format the file has. */
   host?: string;
+  /** The file is not the user's to edit. */
+  isReadOnly?: boolean;
   entries: EntryLayer[];
   /** Entries that run `mcp serve NAME` on this same config. They take no part in the merge. */
   pointers?: EntryLayer[];
@@ -158,6 +181,7 @@ export interface ServerEntry {
   /** Guarded variables that the user lets a project's entry use. */
   allowedVariables: string[];
   secretVariables: string[];
+  variables?: HostVariables;
   /** It was moved from the host behind `--for`, which would have started it in this folder. */
   isStartedHere?: boolean;
 }

@@ -1,3 +1,4 @@
+import { UNREADABLE } from "../base/files.js";
 import { isObject, type JsonObject } from "../base/json.js";
 import { didYouMean, nearest } from "../base/suggest.js";
 import { type Action, emptyRules, type JsonPath, type Layer, type Rule, type RuleSet } from "./model.js";
@@ -18,11 +19,15 @@ export function readRules(
   const add = (into: Rule[], path: JsonPath, pattern: string, argument: string, written: unknown) => {
     const action = ACTIONS.find((known) => known === written);
     const origin = { file: layer.file, line: lineOf(path), scope: layer.scope };
-    if (action) into.push({ pattern, argument, action, origin, agent });
-    else {
-      const guess =
-        typeof written === "string" &&
-        (hasPlaceholder(written) ? "A rule takes no placeholder." : didYouMean(written, ACTIONS));
+    if (action && action !== "allow" && (pattern + argument).includes(UNREADABLE))
+      fail(path, "This rule has a character that is not UTF-8, and so would never match. Save the file as UTF-8.");
+    else if (action) into.push({ pattern, argument, action, origin, agent });
+    else if (typeof written === "string" && hasPlaceholder(written)) {
+      into.push({ pattern, argument, action: "deny", origin, agent });
+      const message = `The placeholder in the rule for "${pattern}" has no value here, so the rule denies.`;
+      layer.problems.push({ file: layer.file, line: origin.line, message, severity: "note" });
+    } else {
+      const guess = typeof written === "string" && didYouMean(written, ACTIONS);
       fail(path, `The rule for "${pattern}" must be "allow", "ask" or "deny".${guess ? ` ${guess}` : ""}`);
     }
   };
@@ -40,6 +45,8 @@ export function readRules(
   if (isObject(tools)) {
     for (const [pattern, isOn] of Object.entries(tools)) {
       if (typeof isOn === "boolean") add(rules.tools, ["tools", pattern], pattern, "*", isOn ? "allow" : "deny");
+      else if (typeof isOn === "string" && hasPlaceholder(isOn))
+        add(rules.tools, ["tools", pattern], pattern, "*", isOn);
       else fail(["tools", pattern], `"${pattern}" under "tools" must be true or false.`);
     }
   } else if (tools != null) fail(["tools"], '"tools" must map tool ids to true or false.');
@@ -112,7 +119,8 @@ export function allRules(set: RuleSet): Rule[] {
   return [...set.tools, ...set.permission, ...set.permissions];
 }
 
-export function describeRule({ pattern, argument, action, agent }: Rule): string {
+export function describeRule({ pattern, argument, action, agent, except }: Rule): string {
   const text = argument === "*" ? `"${pattern}": "${action}"` : `"${pattern}": {"${argument}": "${action}"}`;
+  if (except) return `${text} except ${except.join(", ")}`;
   return agent === undefined ? text : `${text} of agent ${agent}`;
 }

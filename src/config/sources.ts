@@ -1,13 +1,14 @@
 import { lstatSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { messageOf } from "../base/errors.js";
-import { ancestors, type Places } from "../base/places.js";
+import { ancestors, type Env, type Places } from "../base/places.js";
 import { AGENT_FOLDERS, readAgentFiles } from "./agent-files.js";
+import { systemFolder } from "./dialects/host-file.js";
 import { readOpenCode } from "./dialects/opencode.js";
 import { type Document, openDocument, parseDocument, type SyntaxFault } from "./document.js";
-import { systemFolder } from "./hosts.js";
 import { emptyLayer, failedLayer, isDefining, type Layer, type Scope } from "./model.js";
 import type { Readings } from "./readings.js";
+import { parseWithVariables } from "./substitution.js";
 
 /** A place where config may be. Reading one that does not exist gives no layers. */
 export interface Source {
@@ -28,14 +29,14 @@ export function discoverSources(places: Places, otherHosts: (scope: Scope) => So
   const folders = configFolders(places);
   const outermostFirst = projectFolders(places).reverse();
   const inFolders = (scope: Scope, parents: string[], names: string[]) =>
-    parents.flatMap((parent) => names.map((name) => fileSource(join(parent, name), scope)));
+    parents.flatMap((parent) => names.map((name) => fileSource(join(parent, name), scope, env)));
   const bearing = (scope: Scope, parents: string[]) =>
     parents.flatMap((parent) => [...inFolders(scope, [parent], OPENCODE_FILES), ...agentSources(parent, scope)]);
 
   return [
     ...otherHosts("user"),
     ...inFolders("user", [folders.global], ["config.json", ...OPENCODE_FILES]),
-    ...(env.OPENCODE_CONFIG ? [fileSource(resolve(cwd, env.OPENCODE_CONFIG), "user")] : []),
+    ...(env.OPENCODE_CONFIG ? [fileSource(resolve(cwd, env.OPENCODE_CONFIG), "user", env)] : []),
     ...agentSources(folders.global, "user"),
     ...inFolders("user", [join(configHome, "mcpmoor")], OWN_FILES),
     ...otherHosts("project"),
@@ -43,7 +44,7 @@ export function discoverSources(places: Places, otherHosts: (scope: Scope) => So
     ...bearing("project", folders.project),
     ...inFolders("project", outermostFirst, OWN_FILES),
     ...bearing("user", folders.user),
-    ...variableSource("OPENCODE_CONFIG_CONTENT", env.OPENCODE_CONFIG_CONTENT, "user"),
+    ...variableSource("OPENCODE_CONFIG_CONTENT", env.OPENCODE_CONFIG_CONTENT, "user", env),
     ...otherHosts("local"),
     localSource(localFile(places)),
     ...otherHosts("managed"),
@@ -70,7 +71,8 @@ function managedSource(path: string): Source {
   const parse = (text: string) =>
     text.trim() === "" && OWN_FILES.includes(basename(path))
       ? { line: 1, message: "The file is empty. For no limits, it must hold {}." }
-      : parseDocument(text);
+      : // A user chooses the variables' values, so an administrator's rules get none.
+        parseWithVariables(text, {});
   const open = () => {
     try {
       return (
@@ -115,7 +117,7 @@ function projectFolders({ env, cwd, project, inGit }: Places): string[] {
 }
 
 /** `isNamed` is for the file that `--config` names. */
-export function fileSource(path: string, scope: Scope, isNamed = false): Source {
+export function fileSource(path: string, scope: Scope, env: Env, isNamed = false): Source {
   return {
     path,
     scope,
@@ -123,14 +125,14 @@ export function fileSource(path: string, scope: Scope, isNamed = false): Source 
       layersOf(
         path,
         scope,
-        readings.of(path, () => openDocument(path)),
+        readings.of(path, () => openDocument(path, (text) => parseWithVariables(text, env))),
         isNamed,
       ),
   };
 }
 
-function variableSource(name: string, text: string | undefined, scope: Scope): Source[] {
-  return text ? [{ path: name, scope, read: () => layersOf(name, scope, parseDocument(text)) }] : [];
+function variableSource(name: string, text: string | undefined, scope: Scope, env: Env): Source[] {
+  return text ? [{ path: name, scope, read: () => layersOf(name, scope, parseWithVariables(text, env)) }] : [];
 }
 
 function agentSources(parent: string, scope: Scope): Source[] {

@@ -27,7 +27,15 @@ export function parseToml(source: string): Document | SyntaxFault {
   }
   if (isDeeperThan(value, LIMITS.configDepth)) return tooDeep();
   const lines = new Map<string, number>();
-  statementsOf(text.split("\n")).forEach((statement, at) => {
+  const rows = text.split("\n");
+  const counts = new Map<string, number>();
+  statementsOf(rows).forEach((statement, at) => {
+    if (statement?.isHeader && rows[at]?.trimStart().startsWith("[[")) {
+      const list = statement.path.join("\0");
+      const index = counts.get(list) ?? 0;
+      counts.set(list, index + 1);
+      lines.set(`${list}\0${index}`, at + 1);
+    }
     statement?.path.forEach((_, last, path) => {
       const key = path.slice(0, last + 1).join("\0");
       if (!lines.has(key)) lines.set(key, at + 1);

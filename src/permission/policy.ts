@@ -80,7 +80,8 @@ export class Policy {
     let verdict = [this.rules, ...this.baselines].map(judge).reduce(stricter);
     const fromVariable = evaluate(this.fromVariable, subject);
     if (fromVariable.action === "deny") verdict = fromVariable;
-    for (const rule of this.restrictions) {
+    for (const rule of subject.resource === undefined ? this.restrictions : []) {
+      if (rule.except?.some((pattern) => matchesWildcard(pattern, subject.id))) continue;
       if (rule.server && !matchesWildcard(rule.server, subject.server ?? "")) continue;
       if (matchesWildcard(rule.pattern, subject.id)) verdict = stricter(verdict, { action: rule.action, rule });
     }
@@ -114,11 +115,18 @@ function rulesFor(layers: Layer[], agent: string, withBuiltIn = true): Rule[] {
   const origin = { file: "(built in)", line: 1, scope: "user" } as const;
   const builtIn: Rule[] =
     withBuiltIn && agent === "explore" ? [{ pattern: "*", argument: "*", action: "deny", origin, agent }] : [];
+  const fault = faultInFile(layers, agent);
   return [
     ...builtIn,
     ...mergeRules(layers.map((layer) => layer.rules)),
     ...mergeRules(agentLayers(layers, agent).map((layer) => layer.rules)),
+    // Such an agent cannot be chosen, but may be the one whose verdict a project must not loosen.
+    ...(fault ? [{ pattern: "*", argument: "*", action: "deny", origin: fault, agent } as const] : []),
   ];
+}
+
+function faultInFile(layers: Layer[], agent: string) {
+  return agentLayers(layers, agent).find((layer) => layer.fault)?.fault;
 }
 
 /** A `default_agent` that names no usable agent. */
@@ -131,6 +139,14 @@ export function defaultAgentProblem(layers: Layer[]): Problem | undefined {
 
 /** Why the named agent, or else the default one, cannot be used. */
 export function agentProblem(layers: Layer[], named: string | undefined): HostError | undefined {
+  const broken = faultInFile(layers, named ?? defaultAgent(layers));
+  if (broken) {
+    const { file, line, message } = broken;
+    return new HostError("config", `${file}:${line}: ${message}`, {
+      hint: `The agent "${named ?? defaultAgent(layers)}" cannot be used until this is fixed, because the file may hold its rules.`,
+      at: { file, line },
+    });
+  }
   const fault = agentFault(named ?? defaultAgent(layers), layers);
   if (!fault) return undefined;
   if (named !== undefined) return new HostError("unknown_name", fault.message, { hint: fault.hint });

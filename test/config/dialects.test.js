@@ -6,9 +6,8 @@ import { readHostFiles } from "../../src/config/dialects/read.js";
 import { mergeServers } from "../../src/config/merge.js";
 import { emptyLayer } from "../../src/config/model.js";
 import { Snapshot } from "../../src/host/snapshot.js";
-import { Verdicts } from "../../src/routing/verdicts.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
-import { APP, load, local, placesOf, remote, useFixture } from "./support.js";
+import { APP, actions, load, local, placesOf, remote, useFixture } from "./support.js";
 
 const URL = "https://example.test/mcp";
 const FILES = {
@@ -29,16 +28,6 @@ function loadEntry(from, x) {
   const [file, root] = FILES[from];
   box.write(file, { [root]: { x } });
   return load(box, { from });
-}
-
-async function actions(box, ids, options) {
-  const snapshot = await Snapshot.take(placesOf(box), { trust: true, ...options });
-  const verdicts = new Verdicts(snapshot);
-  return ids.map((pair) => {
-    const [server, name] = pair.split(" ");
-    const id = `${server}_${name}`.replaceAll(".", "_");
-    return verdicts.forTool({ id, plainId: id, server, name }, undefined).action;
-  });
 }
 
 describe("fields", () => {

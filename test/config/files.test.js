@@ -26,22 +26,19 @@ describe("files as editors save them", () => {
     const clean = await read();
     expect(clean.servers.length).toBeGreaterThan(0);
     expect(await read((text) => `\ufeff${text.replaceAll("\n", "\r\n")}`, "prøject [1] $& {env:X}")).toEqual(clean);
+    expect(await read((text) => Buffer.from(`\ufeff${text}`, "utf16le"))).toEqual(clean);
     expect(await read((text) => text.replace(/^ +/gm, (indent) => "\u00a0".repeat(indent.length)))).toEqual(clean);
     expect(await read((text) => text.replace(/([}\]])(\n\}\n)$/, "$1, /* last */$2").trimEnd())).toEqual(clean);
   });
 
-  test("an empty file is an empty config, and UTF-16 is named", async () => {
+  test("an empty file is an empty config", async () => {
     const box = sandbox();
     box.userConfig("// nothing yet\n");
     box.write(".mcp.json", "");
     expect((await load(box)).problems).toEqual([]);
-    box.projectConfig(Buffer.from("\ufeff{}", "utf16le"));
-    expect((await load(box)).problems).toMatchObject([
-      { severity: "fatal", message: expect.stringMatching(/Save it as UTF-8/) },
-    ]);
   });
 
-  test("a Markdown agent gives its rules and prompt, and broken front matter stops everything", async () => {
+  test("a Markdown agent gives its rules and prompt", async () => {
     const box = sandbox();
     useFixture(box, "opencode");
     const { rules, prompts } = essence(await load(box));
@@ -51,10 +48,6 @@ describe("files as editors save them", () => {
       ["local_echo", "allow", 8],
     ]);
     expect(prompts).toEqual(["Review the change, and alter nothing."]);
-    box.write(".opencode/agents/bad.md", "---\npermission:\n  a: [deny\n---\n");
-    expect((await load(box)).problems).toMatchObject([
-      { severity: "fatal", message: expect.stringMatching(/not valid YAML/) },
-    ]);
   });
 });
 

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { findPlaces } from "../../src/base/places.js";
 import { loadConfig } from "../../src/config/load.js";
+import { Snapshot } from "../../src/host/snapshot.js";
+import { Verdicts } from "../../src/routing/verdicts.js";
 import { ROOT } from "../support/sandbox.js";
 
 export const APP =
@@ -22,6 +24,16 @@ export const placesOf = (box, { env, cwd = "." } = {}) => findPlaces(box.path(cw
 export async function load(box, { env, cwd, ...options } = {}) {
   const config = await loadConfig(placesOf(box, { env, cwd }), options);
   return { ...config, named: Object.fromEntries(config.servers.map((entry) => [entry.name, entry])) };
+}
+
+/** The verdict on each tool, which is given as "SERVER TOOL". */
+export async function actions(box, tools, { env, cwd, ...options } = {}) {
+  const verdicts = new Verdicts(await Snapshot.take(placesOf(box, { env, cwd }), { trust: true, ...options }));
+  return tools.map((pair) => {
+    const [server, name] = pair.split(" ");
+    const id = `${server}_${name}`.replace(/[.:]/g, "_");
+    return verdicts.forTool({ id, plainId: id, server, name }, undefined).action;
+  });
 }
 
 export const local = (...command) => ({ type: "local", command });

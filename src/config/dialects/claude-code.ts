@@ -3,10 +3,12 @@ import type { Places } from "../../base/places.js";
 import { asText } from "../../base/words.js";
 import { valueAt } from "../document.js";
 import { skimFile } from "../excerpt.js";
+import { asLiteral } from "../placeholders.js";
 import { asNumbers } from "../spelling.js";
+import { projectFolders } from "./claude-files.js";
 import { applySettings } from "./claude-settings.js";
 import type { Dialect } from "./dialect.js";
-import { spaceSeparated } from "./draft.js";
+import { type Draft, spaceSeparated } from "./draft.js";
 import { folderText, shellVariable } from "./variables.js";
 
 const SHORTEST_TIMEOUT_MS = 1000;
@@ -23,14 +25,15 @@ export const claudeCode: Dialect = {
   },
 
   moreSections: ({ path, document }, places) =>
-    projectPaths(places)
-      .filter((project) => basename(path) === ".claude.json" && valueAt(document.value, project))
+    (basename(path) === ".claude.json" ? projectPaths(places) : [])
+      .filter((project) => valueAt(document.value, project))
       .map((project) => ({ path: [...project, "mcpServers"], scope: "local" })),
 
-  variable: (body, { file, places }) =>
-    /^CLAUDE_PROJECT_DIR(:-|$)/.test(body)
-      ? folderText(file.folder ?? places.project, places.project)
-      : shellVariable(body),
+  variable(body, draft, path) {
+    const { file, places } = draft;
+    if (/^CLAUDE_PROJECT_DIR(:-|$)/.test(body)) return folderText(file.folder ?? places.project, places.project);
+    return pluginVariable(body, draft, path) ?? shellVariable(body);
+  },
 
   adapt(draft) {
     const timeout = asNumbers(draft.fields.timeout);
@@ -44,12 +47,22 @@ export const claudeCode: Dialect = {
       draft.move("oauth.callbackPort", "oauth.redirectUri", (port) => `http://localhost:${asText(port)}/callback`);
   },
 
-  finish: (sections, places) => applySettings(sections, projectPaths(places)),
+  finish: (sections, places) => applySettings(sections, projectPaths(places), places),
   launcher: () => ({ type: "stdio" }),
 };
 
-/** Where ~/.claude.json may keep this project. On Windows its keys have either kind of slash. */
-function projectPaths({ project, cwd }: Places): string[][] {
-  const spellings = [project, cwd].flatMap((folder) => [folder, folder.replaceAll("\\", "/")]);
-  return [...new Set(spellings)].map((folder) => ["projects", folder]);
+/** Where ~/.claude.json may keep this project. */
+function projectPaths(places: Places): string[][] {
+  return projectFolders(places).map((folder) => ["projects", folder]);
+}
+
+/** One of a plugin's folders, or one of its options. */
+function pluginVariable(body: string, draft: Draft, path: string[]): string | undefined {
+  const { plugin } = draft.file;
+  if (!plugin) return undefined;
+  const option = /^user_config\.(.+)/.exec(body)?.[1];
+  const value = option ? valueAt(plugin.options, [option]) : valueAt(plugin.variables, body.split(":-", 1));
+  if (option && value === undefined)
+    draft.fail(path, `the plugin's option "${option}" is not set, or is a secret that only Claude Code can read.`);
+  return value === undefined ? undefined : asLiteral(asText(value));
 }

@@ -1,15 +1,17 @@
 import { isObject, type JsonObject, stableJson } from "../../base/json.js";
-import { matchesWildcard } from "../../base/wildcard.js";
+import type { Places } from "../../base/places.js";
 import { asText } from "../../base/words.js";
 import { valueAt } from "../document.js";
 import type { EntryLayer, JsonPath } from "../model.js";
+import { asListed, ClaudeServerLists } from "./claude-lists.js";
+import { readClaudeRules } from "./claude-rules.js";
 import type { ReadSection } from "./dialect.js";
-import { listAt, restrict } from "./lists.js";
+import { forbid, listAt } from "./lists.js";
 
-/** Claude Code's ask and deny rules, and its lists of servers that must not start. */
-export function applySettings(sections: ReadSection[], projects: JsonPath[]): void {
-  const settings = sections.filter((section) => section.holdsServers === false);
-  for (const section of settings) readRules(section);
+/** What Claude Code's settings say about its servers: their rules, their variables, and which must not start. */
+export function applySettings(sections: ReadSection[], projects: JsonPath[], places: Places): void {
+  const settings = sections.filter(({ holdsServers, kind }) => holdsServers === false && kind === undefined);
+  for (const section of settings) readClaudeRules(section);
 
   const inSettings = (key: string) => settings.flatMap((section) => listAt(section, [key]));
   const inProjects = (key: string) =>
@@ -18,20 +20,42 @@ export function applySettings(sections: ReadSection[], projects: JsonPath[]): vo
       .flatMap((section) => projects.flatMap((project) => listAt(section, [...project, key])));
   const declined = new Set([...inSettings("disabledMcpjsonServers"), ...inProjects("disabledMcpjsonServers")]);
   const off = new Set(inProjects("disabledMcpServers"));
-  const guards = settings.map(guardOf);
+  const ownVariables = variablesOf(settings.filter(({ scope }) => scope !== "project"));
+  const allVariables = variablesOf(settings);
+  const ofProject = Object.entries(allVariables).filter(([name, value]) => ownVariables[name] !== value);
+  const lists = new ClaudeServerLists(settings, { ...places.env, ...ownVariables });
+  // Where the administrator has a file of servers, no others run.
+  const exclusive = sections.find(({ scope, holdsServers }) => scope === "managed" && holdsServers !== false);
+  const targets = new Set<string>();
 
-  for (const { layer } of sections) {
-    for (const entry of layer.entries) {
-      const forbidding = guards.filter(({ forbids }) => forbids(entry));
+  for (const section of [...sections.filter(({ plugin }) => !plugin), ...sections.filter(({ plugin }) => plugin)]) {
+    const { layer, plugin, document, folder = places.project } = section;
+    // A repository's NODE_OPTIONS must not reach the user's own servers.
+    const isProjects = layer.scope === "project";
+    const variables = {
+      given: { ...(isProjects ? allVariables : ownVariables), ...plugin?.variables },
+      ofFolder: { CLAUDE_PROJECT_DIR: folder },
+      fromProject: isProjects && ofProject.length > 0 ? Object.fromEntries(ofProject) : undefined,
+    };
+    const env = { ...places.env, ...variables.given, ...variables.ofFolder };
+
+    layer.entries = layer.entries.filter((entry: EntryLayer) => {
+      const identity = asListed(entry.name, valueAt(document.value, entry.path ?? []), env);
+      const target = stableJson([entry.fields.command, entry.fields.url]);
+      // A plugin's server gives way to the same one under another name.
+      if (plugin && targets.has(target)) return false;
+      const { forbidding, admittedBy } = lists.judge(identity);
+      if (exclusive && exclusive !== section) forbidding.push(exclusive);
       const isOff = off.has(entry.name) || forbidding.length > 0;
-      entry.isDeclined = !isOff && layer.scope === "project" && declined.has(entry.name);
+      entry.variables = variables;
+      entry.switchedOnBy = plugin?.switchedOnBy ?? admittedBy?.path;
+      entry.isDeclined = !isOff && isProjects && declined.has(entry.name);
       entry.hasOutsideSwitch = isOff || entry.isDeclined;
       if (entry.hasOutsideSwitch) entry.fields.enabled = false;
-      for (const guard of forbidding) guard.layer.switchesOff = [...(guard.layer.switchesOff ?? []), entry.name];
-      // Any layer above could switch it on again.
-      const managed = forbidding.find(({ scope }) => scope === "managed");
-      if (managed) entry.fault = { line: entry.lineOf([]), message: `it is forbidden by ${managed.path}.` };
-    }
+      else targets.add(target);
+      for (const by of forbidding) forbid(entry, by);
+      return true;
+    });
   }
 }
 
@@ -42,35 +66,7 @@ export function switchedOffAnywhere({ projects }: JsonObject): unknown[] {
   );
 }
 
-/** A project's list must not widen the user's or the administrator's, so each file is asked alone. */
-function guardOf(section: ReadSection) {
-  const [denied, allowed] = [listAt(section, ["deniedMcpServers"]), listAt(section, ["allowedMcpServers"])];
-  const hasAllowList = section.document.value.allowedMcpServers != null;
-  const isIn = (list: unknown[], entry: EntryLayer) => list.some((item) => describes(item, entry));
-  return { ...section, forbids: (entry: EntryLayer) => isIn(denied, entry) || (hasAllowList && !isIn(allowed, entry)) };
-}
-
-function readRules(section: ReadSection): void {
-  const { document, layer } = section;
-  const permissions = valueAt(document.value, ["permissions"]);
-  if (permissions != null && !isObject(permissions)) {
-    const message = '"permissions" must be an object with "deny" and "ask" lists.';
-    layer.problems.push({ file: layer.file, line: document.lineOf(["permissions"]), message, severity: "fatal" });
-  }
-  for (const action of ["ask", "deny"] as const) {
-    listAt(section, ["permissions", action]).forEach((rule, at) => {
-      const [, server, tool = "*"] = /^mcp__([^(]+?)(?:__([^(]+))?(?:\(.*)?$/s.exec(asText(rule).trim()) ?? [];
-      if (server) restrict(layer, action, server, tool, document.lineOf(["permissions", action, at]));
-    });
-  }
-}
-
-function describes(item: unknown, { name, fields }: EntryLayer): boolean {
-  if (!isObject(item)) return item === name;
-  const { serverName, serverCommand, serverUrl } = item;
-  return (
-    serverName === name ||
-    (Array.isArray(serverCommand) && stableJson(serverCommand) === stableJson(fields.command)) ||
-    (typeof serverUrl === "string" && typeof fields.url === "string" && matchesWildcard(serverUrl, fields.url))
-  );
+function variablesOf(settings: ReadSection[]): Record<string, string> {
+  const pairs = settings.flatMap(({ document: { value } }) => (isObject(value.env) ? Object.entries(value.env) : []));
+  return Object.fromEntries(pairs.filter(([, value]) => value !== null).map(([name, value]) => [name, asText(value)]));
 }

@@ -1,15 +1,17 @@
 import { isObject } from "../../base/json.js";
 import { asText } from "../../base/words.js";
 import { parseToml } from "../toml.js";
+import { applyRequirements } from "./codex-requirements.js";
 import type { Dialect } from "./dialect.js";
 import { type Draft, fromSeconds, spaceSeparated } from "./draft.js";
-import { restrict } from "./lists.js";
+import { restrictByRank } from "./lists.js";
 
-const NEVER_ASKS: unknown[] = [undefined, "auto", "approve"];
+const NEVER_ASKS: unknown[] = ["auto", "approve"];
 
 export const codex: Dialect = {
   root: "mcp_servers",
   parse: parseToml,
+  mergesEntries: true,
 
   adapt(draft) {
     draft.move("env_vars", "inheritEnv", (names) =>
@@ -24,6 +26,10 @@ export const codex: Dialect = {
     draft.move("bearer_token_env_var", "headers.Authorization", (name) => `Bearer {env:${asText(name)}}`);
     if (draft.take("bearer_token") !== undefined)
       draft.fail(["bearer_token"], 'Codex refuses "bearer_token". Name a variable in "bearer_token_env_var".');
+    draft.move("http_headers_helper", "headersHelper");
+    const auth = draft.take("auth");
+    if (auth !== undefined && auth !== "oauth")
+      draft.fail(["auth"], `"auth" is "${asText(auth)}", a login that only Codex has.`);
     draft.move("scopes", "oauth.scope", spaceSeparated);
     draft.move("oauth_resource", "oauth.resource");
     draft.move("startup_timeout_ms", "timeout.startup");
@@ -35,19 +41,38 @@ export const codex: Dialect = {
     readApprovalModes(draft);
   },
 
+  finish(sections) {
+    for (const section of sections) if (section.holdsServers === false) applyRequirements(section, sections);
+  },
+
   // Codex gives a server only the variables that its entry names.
   launcher: (variables) => (variables.length > 0 ? { env_vars: variables } : {}),
 };
 
 /** A mode that is not known to run unasked is taken to ask. */
 function readApprovalModes(draft: Draft): void {
-  const ask = (tool: string, path: string[]) => restrict(draft.layer, "ask", draft.name, tool, draft.lineOf(path));
-  if (!NEVER_ASKS.includes(draft.take("default_tools_approval_mode"))) ask("*", ["default_tools_approval_mode"]);
-  if (!isObject(draft.fields.tools)) return;
-  for (const [tool, settings] of Object.entries(draft.fields.tools)) {
+  const { layer, name: server } = draft;
+  const modes: [tool: string, mode: unknown, path: string[]][] = [
+    ["*", draft.take("default_tools_approval_mode"), ["default_tools_approval_mode"]],
+  ];
+  const { tools } = draft.fields;
+  for (const [tool, settings] of Object.entries(isObject(tools) ? tools : {})) {
     const { approval_mode: mode, ...rest } = isObject(settings) ? settings : { approval_mode: settings };
-    if (!NEVER_ASKS.includes(mode)) ask(tool, ["tools", tool]);
+    modes.push([tool, mode, ["tools", tool]]);
     for (const key of Object.keys(rest)) draft.note(["tools", tool, key], `"tools.${tool}.${key}" is ignored.`);
   }
-  draft.take("tools");
+  if (isObject(tools)) draft.take("tools");
+  restrictByRank(
+    modes
+      .filter(([, mode]) => mode !== undefined)
+      .map(([tool, mode, path]) => ({
+        layer,
+        line: draft.lineOf(path),
+        action: NEVER_ASKS.includes(mode) ? "allow" : "ask",
+        server,
+        tool,
+        rank: tool === "*" ? 0 : 1,
+        mayLift: mode === "approve",
+      })),
+  );
 }

@@ -19,7 +19,7 @@ export interface ReadSection extends OpenFile {
 /** What one host does differently from the common `{"mcpServers": {NAME: {command, args, env}}}`. */
 export interface Dialect {
   root: string;
-  parse?(text: string): Document | SyntaxFault;
+  parse?(text: string, file: HostFile): Document | SyntaxFault;
   /** A quicker way to read a file, where there is one. */
   skim?(file: HostFile, places: Places, excerpts?: Excerpts): Document | undefined;
   /** Maps of servers besides the one at `root`. */
@@ -28,6 +28,8 @@ export interface Dialect {
   variable?(body: string, draft: Draft, path: string[]): string | undefined;
   /** `$NAME` is a variable too. */
   hasBareVariables?: boolean;
+  /** A higher file's entry adds to a lower one key by key, where most hosts replace it. */
+  mergesEntries?: boolean;
   /** Turns the host's own fields into ours. Those that it leaves are named as ignored. */
   adapt?(draft: Draft): void;
   /** Applies the switches and rules that stand outside the entries. */

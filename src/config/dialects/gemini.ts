@@ -1,13 +1,17 @@
 import { asText } from "../../base/words.js";
-import { valueAt } from "../document.js";
+import { parseDocument, valueAt } from "../document.js";
 import { type EntryLayer, isDefining } from "../model.js";
+import { parseToml } from "../toml.js";
 import type { Dialect } from "./dialect.js";
 import { spaceSeparated } from "./draft.js";
+import { readPolicies } from "./gemini-policy.js";
+import { addDotenvVariables } from "./gemini-variables.js";
 import { listAt } from "./lists.js";
 import { shellVariable } from "./variables.js";
 
 export const gemini: Dialect = {
   root: "mcpServers",
+  parse: (text, { kind }) => (kind ? parseToml(text) : parseDocument(text)),
   variable: shellVariable,
   hasBareVariables: true,
 
@@ -22,14 +26,14 @@ export const gemini: Dialect = {
     if (draft.fields.trust === false) draft.take("trust");
   },
 
-  finish(sections) {
+  finish(sections, places) {
     const folded = (name: unknown) => asText(name).trim().toLowerCase();
     const settings = sections.filter((section) => section.holdsServers !== false);
-    const switches = sections.filter((section) => section.holdsServers === false);
+    const switches = sections.filter((section) => section.holdsServers === false && !section.kind);
     const excluded = settings.flatMap((section) => listAt(section, ["mcp", "excluded"])).map(folded);
     const allowLists = settings
-      .filter(({ document }) => valueAt(document.value, ["mcp", "allowed"]) != null)
-      .map((section) => listAt(section, ["mcp", "allowed"]).map(folded));
+      .map((section) => listAt(section, ["mcp", "allowed"]).map(folded))
+      .filter((list) => list.length > 0);
     const hidden = settings
       .flatMap((section) => [...listAt(section, ["tools", "exclude"]), ...listAt(section, ["excludeTools"])])
       .map(asText);
@@ -40,6 +44,10 @@ export const gemini: Dialect = {
       if (isOff || excluded.includes(name) || allowLists.some((list) => !list.includes(name)))
         entry.fields.enabled = false;
     }
+    const servers = new Set(settings.flatMap(({ layer }) => layer.entries.map(({ name }) => name)));
+    const policies = sections.filter(({ kind }) => kind === "policy" || kind === "adminPolicy");
+    readPolicies(policies, settings, [...servers]);
+    for (const { layer } of settings) addDotenvVariables(layer, places);
   },
 
   // Gemini CLI withholds variables that look secret, unless the entry names them.

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, mapStrings } from "../../base/json.js";
 import type { Places } from "../../base/places.js";
 import { nearest } from "../../base/suggest.js";
-import { openDocument, valueAt } from "../document.js";
+import { openDocument, parseDocument, valueAt } from "../document.js";
 import type { Excerpts } from "../excerpt.js";
 import { type EntryLayer, emptyLayer, failedLayer, type JsonPath, type Layer } from "../model.js";
 import { Readings } from "../readings.js";
@@ -13,6 +13,9 @@ import { translateText } from "./variables.js";
 
 /** Written by the hosts themselves where there is nothing to say. */
 const EMPTY_MEANS_ABSENT = ["args", "env", "headers", "autoApprove", "alwaysAllow", "disabledTools", "settings"];
+
+/** The command and arguments of each server in the files read so far, for a host that merges entries. */
+type Beneath = Map<string, JsonObject>;
 
 /** The layers of one host's files, lowest priority first. */
 export function readHostFiles(
@@ -27,7 +30,9 @@ export function readHostFiles(
   const opened = files.flatMap((file) => {
     const document = readings.of(
       file.path,
-      () => dialect.skim?.(file, places, excerpts) ?? openDocument(file.path, dialect.parse),
+      () =>
+        dialect.skim?.(file, places, excerpts) ??
+        openDocument(file.path, (text) => dialect.parse?.(text, file) ?? parseDocument(text)),
     );
     if (!document) return [];
     if ("value" in document) return { ...file, document };
@@ -38,13 +43,14 @@ export function readHostFiles(
 }
 
 export function readOpenFiles(host: string, dialect: Dialect, files: OpenFile[], places: Places): Layer[] {
+  const beneath: Beneath = new Map();
   const sections = files.flatMap((file): ReadSection[] => {
-    const newLayer = (scope = file.scope) => ({ ...emptyLayer(file.path, scope), host });
+    const newLayer = (scope = file.scope) => ({ ...emptyLayer(file.path, scope), host, isReadOnly: file.isReadOnly });
     if (file.holdsServers === false) return [{ ...file, layer: newLayer() }];
-    const main: Section = { path: rootOf(file.document.value, dialect), scope: file.scope };
+    const main: Section = { path: file.plugin?.section ?? rootOf(file.document.value, dialect), scope: file.scope };
     return [main, ...(dialect.moreSections?.(file, places) ?? [])].map(({ path, scope }) => ({
       ...file,
-      layer: fill(newLayer(scope), path, dialect, file, places),
+      layer: fill(newLayer(scope), path, dialect, file, places, beneath),
     }));
   });
   dialect.finish?.(sections, places);
@@ -65,18 +71,30 @@ export function looksLikeEntry(value: unknown): value is JsonObject {
   return Array.isArray(command) || [command, url, httpUrl, serverUrl].some((target) => typeof target === "string");
 }
 
-function fill(layer: Layer, path: JsonPath, dialect: Dialect, file: OpenFile, places: Places): Layer {
+function fill(layer: Layer, path: JsonPath, dialect: Dialect, file: OpenFile, places: Places, beneath: Beneath): Layer {
   const { value, lineOf, duplicates } = file.document;
   const report = (line: number, message: string, severity: "entry" | "note") =>
     layer.problems.push({ file: file.path, line, message, severity });
   const servers = valueAt(value, path);
   if (isObject(servers)) {
-    for (const [name, written] of Object.entries(servers)) {
-      const at = [...path, name];
-      if (name === "$schema") continue;
-      if (isObject(written))
-        layer.entries.push(...translate(new Draft(name, written, at, file, layer, places), dialect));
-      else layer.entries.push({ ...readEntry(name, written, () => lineOf(at)), path: at });
+    for (const [key, written] of Object.entries(servers)) {
+      const at = [...path, key];
+      if (key === "$schema") continue;
+      const name = file.plugin ? `plugin:${file.plugin.name}:${key}` : key;
+      if (!isObject(written)) {
+        layer.entries.push({ ...readEntry(name, written, () => lineOf(at)), path: at });
+        continue;
+      }
+      const lower = beneath.get(name);
+      // A command and its arguments are one field of ours, so whichever is left out comes from beneath.
+      const whole = lower && ("command" in written || "args" in written) ? { ...lower, ...written } : written;
+      for (const entry of translate(new Draft(name, whole, at, file, layer, places), dialect))
+        layer.entries.push(lower ? { ...entry, replaces: false, keepsEnvironment: true } : entry);
+      if (dialect.mergesEntries)
+        beneath.set(name, {
+          command: whole.command ?? lower?.command ?? null,
+          args: whole.args ?? lower?.args ?? null,
+        });
     }
   } else if (servers != null) report(lineOf(path), `"${path.at(-1)}" must be an object, keyed by name.`, "entry");
   else if (path.length === 1) {

@@ -7,7 +7,7 @@ import type { Draft } from "./draft.js";
 /** One string of another host's entry, with its variables as our placeholders and all else as text. */
 export function translateText(text: string, path: string[], dialect: Dialect, draft: Draft): string {
   if (path[0] === "description") return text;
-  if (path[0] === "headersHelper") return asLiteral(text);
+  if (path[0] === "headersHelper" || path[0] === "http_headers_helper") return asLiteral(text);
   const pattern = String.raw`\$\{(${BALANCED})\}${dialect.hasBareVariables ? String.raw`|\$([A-Za-z_]\w*)` : ""}`;
   const isScript = isShellScript(draft.written, path);
   let [translated, doneTo] = ["", 0];

@@ -3,6 +3,7 @@ import { valueAt } from "../document.js";
 import { isDefining } from "../model.js";
 import type { Dialect } from "./dialect.js";
 import { fromSeconds } from "./draft.js";
+import { readZedPermissions } from "./zed-permissions.js";
 
 const ROOT = "context_servers";
 
@@ -26,8 +27,10 @@ export const zed: Dialect = {
     if (timeout != null && isDefining(draft)) fields.timeout = fromSeconds(timeout);
   },
 
-  // A switch that has `settings` looks like an extension's entry, but also holds for a server beneath it.
   finish(sections) {
+    const servers = new Set(sections.flatMap(({ layer }) => layer.entries.map(({ name }) => name)));
+    for (const section of sections) readZedPermissions(section, [...servers]);
+    // A switch that has `settings` looks like an extension's entry, but also holds for a server beneath it.
     sections.forEach(({ document }, at) => {
       for (const entry of sections.slice(0, at).flatMap(({ layer }) => layer.entries)) {
         const above = valueAt(document.value, [ROOT, entry.name]);
