@@ -1,7 +1,11 @@
 import { isObject, type JsonObject, mapStrings, parseJson, stableJson } from "../base/json.js";
+import { shortPath } from "../base/places.js";
+import { commandsIn } from "../config/deferred.js";
 import { maskedFields, unmaskedTarget } from "../config/display.js";
 import { describePlace } from "../config/load.js";
+import { definitionOf, isDefining } from "../config/model.js";
 import { referencesIn } from "../config/placeholders.js";
+import { besideConfig } from "../connect/resolve.js";
 import type { Snapshot } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
 import type { Approvable } from "../trust/approvals.js";
@@ -67,13 +71,22 @@ function printServer(printer: Printer, item: Approvable, previous: string | unde
   for (const [key, value] of Object.entries(rest)) printer.line(INDENT, `${key}: ${JSON.stringify(value)}`);
   if (entry.projectSwitch === "overrides")
     printer.line(INDENT, yellow("It switches on a server that your own config switches off."));
-  const references = [...new Set(referencesIn(stableJson(entry.fields)))];
+  const definition = definitionOf(entry) ?? {};
+  // On lines of their own, since a mask in the fields above could hide part of a command.
+  for (const { path, command } of commandsIn(definition)) {
+    const folder = shortPath(besideConfig(entry, path, ".", snapshot.places), snapshot.places);
+    const text = isProjects(path) ? command : redactor.text(command);
+    printer.line(INDENT, yellow(`Runs for ${path.join(".")}, in ${folder === "." ? "this folder" : folder}: ${text}`));
+  }
+  const references = [...new Set(referencesIn(stableJson(definition)))].filter((item) => !item.startsWith("command "));
   if (references.length > 0)
     printer.line(INDENT, yellow(`${entry.type === "local" ? "Is given" : "Is sent"}: ${references.join(", ")}`));
   if (previous !== undefined) printDiff(printer.maskedBy(redactor), masked(previous), masked(item.content), INDENT);
 }
 
 function masked(content: string): string {
-  const fields = parseJson(content);
-  return stableJson(maskedFields(isObject(fields) ? fields : ({} as JsonObject)), 2);
+  const parsed = parseJson(content);
+  const whole = isObject(parsed) ? parsed : {};
+  const isWrapped = isObject(whole.entry) && !isDefining({ fields: whole });
+  return stableJson(maskedFields(isWrapped ? { ...Object(whole.entry), liveIn: whole.liveIn } : whole), 2);
 }

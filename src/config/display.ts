@@ -72,7 +72,7 @@ export function maskedFields(fields: JsonObject, secrets = writtenSecrets(fields
   const mask = (text: string, path: string[]) =>
     secrets
       .filter((secret) => secret.path.join("\0") === path.join("\0"))
-      .reduce((masked, { value }) => maskValue(masked, value), text);
+      .reduce((masked, { value }) => replaceSecret(masked, value, "***"), text);
   return mapStrings(fields, mask) as JsonObject;
 }
 
@@ -87,9 +87,13 @@ export function unmaskedTarget(type: ServerEntry["type"], { command = [], url = 
   return Array.isArray(command) ? command.map(asText).map(word).join(" ") : asText(command);
 }
 
-function maskValue(text: string, value: string): string {
-  const inUrl = [`:${value}@`, `=${value}`].find((spelling) => text.includes(spelling));
-  if (inUrl) return text.replaceAll(inUrl, inUrl.replace(value, "***"));
+/** Only where the value stands as the secret, since a short one may also be part of other words. */
+export function replaceSecret(text: string, value: string, replacement: string): string {
+  const inUrl = [
+    [":", "@"],
+    ["=", ""],
+  ].find(([before, after]) => text.includes(before + value + after));
+  if (inUrl) return text.replaceAll(inUrl.join(value), () => inUrl.join(replacement));
   const at = text.lastIndexOf(value);
-  return at < 0 ? text : `${text.slice(0, at)}***${text.slice(at + value.length)}`;
+  return at < 0 ? text : text.slice(0, at) + replacement + text.slice(at + value.length);
 }

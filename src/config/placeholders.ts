@@ -1,6 +1,7 @@
 import { asText } from "../base/words.js";
 
-const KIND = String.raw`\{env|<env|\{file|\{project`;
+const KIND = String.raw`\{env|<env|\{file|\{project|\{cmd|\{keychain`;
+const DEFERRED = /\{(?:cmd|keychain):(?!:)/g;
 /** Text in which braces pair up, one level deep. */
 export const BALANCED = String.raw`[^{}]*(?:\{[^{}]*\}[^{}]*)*`;
 const PLACEHOLDER = [
@@ -9,6 +10,8 @@ const PLACEHOLDER = [
   String.raw`<env:([^<>{}:\s]+)>`,
   String.raw`\{file:(?!\})(${BALANCED})\}`,
   String.raw`\{project:(path|name)\}`,
+  String.raw`\{cmd:(${BALANCED})\}`,
+  String.raw`\{keychain:([^{}]*)\}`,
 ].join("|");
 
 export const SECRET_NAME_RULE = "up to 128 letters, digits, dots, hyphens and underscores";
@@ -22,6 +25,9 @@ export interface Lookup {
   variable(name: string, fallback: (() => string) | undefined): string;
   file(path: string): string;
   project(part: string): string;
+  /** Without these two, `{cmd:}` and `{keychain:}` stay as they are written. */
+  command?(command: string, written: string): string;
+  secret?(name: string): string;
 }
 
 export function hasPlaceholder(text: string): boolean {
@@ -30,11 +36,14 @@ export function hasPlaceholder(text: string): boolean {
 
 /** One pass: what a placeholder gives is never read for more. A default or a path may itself use placeholders. */
 export function expandPlaceholders(text: string, lookup: Lookup): string {
-  return text.replace(new RegExp(PLACEHOLDER, "g"), (_, ...groups: (string | undefined)[]) => {
-    const [escaped, name, fallback, angled, path, part] = groups;
+  return text.replace(new RegExp(PLACEHOLDER, "g"), (whole, ...groups: (string | undefined)[]) => {
+    const [escaped, name, fallback, angled, path, part, command, secret] = groups;
     if (escaped !== undefined) return `${escaped}:`;
     if (path !== undefined) return lookup.file(expandPlaceholders(path, lookup));
     if (part !== undefined) return lookup.project(part);
+    if (command !== undefined)
+      return lookup.command?.(command.replace(new RegExp(`(${KIND})::`, "g"), "$1:"), command) ?? whole;
+    if (secret !== undefined) return lookup.secret?.(secret) ?? whole;
     const orElse = fallback === undefined ? undefined : () => expandPlaceholders(fallback, lookup);
     return lookup.variable(name ?? angled ?? "", orElse);
   });
@@ -45,7 +54,17 @@ export function asLiteral(text: string): string {
   return text.replace(new RegExp(`(?:${KIND}):`, "g"), "$&:");
 }
 
-/** What the text would read, as `$NAME` and `file PATH`, without reading it. */
+/** Whether it has a `{cmd:` or a `{keychain:` that is not escaped. */
+export function hasDeferred(text: string): boolean {
+  return text.search(DEFERRED) >= 0;
+}
+
+/** Escapes those two, and leaves the other placeholders live. */
+export function asNotDeferred(text: string): string {
+  return text.replace(DEFERRED, "$&:");
+}
+
+/** What the text would read, as `$NAME`, `file PATH`, `command COMMAND` and `keychain NAME`, without reading it. */
 export function referencesIn(text: string): string[] {
   const found: string[] = [];
   expandPlaceholders(text, {
@@ -59,6 +78,14 @@ export function referencesIn(text: string): string[] {
       return "";
     },
     project: (part) => `{project:${part}}`,
+    command: (command) => {
+      found.push(`command ${command}`);
+      return "";
+    },
+    secret: (name) => {
+      found.push(`keychain ${name}`);
+      return "";
+    },
   });
   return found;
 }
@@ -68,6 +95,8 @@ export function withoutPlaceholders(text: string): string {
     variable: (_name, fallback) => fallback?.() ?? "",
     file: () => "",
     project: () => "",
+    command: () => "",
+    secret: () => "",
   });
 }
 

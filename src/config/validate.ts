@@ -2,6 +2,7 @@ import type * as z from "zod/mini";
 import { type JsonObject, mapStrings } from "../base/json.js";
 import { nearest } from "../base/suggest.js";
 import { asText } from "../base/words.js";
+import { readDeferred } from "./deferred.js";
 import { type JsonPath, type Origin, type Problem, serverProblem } from "./model.js";
 import { identityProviderSchema, oauthSchema } from "./oauth-schema.js";
 import { misdirectedCredential, withTokenFile } from "./oauth-tokens.js";
@@ -35,7 +36,9 @@ export function validateEntry(
   const failed = (path: JsonPath, message: string) => ({ definition: problem(path, message), notes });
   if (fault) return { definition: serverProblem(name, { ...fault, severity: "entry" }), notes };
 
-  const fields = mapStrings(written, (text) => text) as JsonObject;
+  const { fields, mistake: misuse, escaped } = readDeferred(written, originOf);
+  if (misuse) return failed(misuse.path, misuse.message);
+  for (const { path, message } of escaped) notes.push(problem(path, message, "note"));
   if (fields.type === undefined && "url" in fields !== "command" in fields) {
     fields.type = "url" in fields ? "remote" : "local";
     notes.push(problem([], `"type" is missing. Add "type": "${fields.type}".`, "note"));

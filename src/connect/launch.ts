@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { HostError } from "../base/errors.js";
 import { readText } from "../base/files.js";
@@ -13,10 +12,11 @@ import type { TlsSettings } from "../net/tls.js";
 import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { ANY_CLIENT } from "./any-client.js";
+import type { DeferredField } from "./deferred-fields.js";
 import { inheritedEnvironment, isInherited } from "./environment.js";
 import { lineageVariable } from "./lineage.js";
 import type { SoleClient } from "./relay.js";
-import { besideConfig, maybeSecret, resolveDefinition } from "./resolve.js";
+import { besideConfig, isolatedFolder, maybeSecret, resolveDefinition } from "./resolve.js";
 import { decidingVariables, type Sharing } from "./sharing.js";
 
 interface CommonLaunch {
@@ -37,6 +37,8 @@ interface CommonLaunch {
   secrets: string[];
   /** Values that nothing marks as secret, though they could be. */
   guessed: string[];
+  /** The fields that `fillSecrets` has yet to fill in. Absent when there are none. */
+  deferred?: DeferredField[];
   /** The entry's `check`, with placeholders filled in. */
   expectations: Definition["check"];
 }
@@ -69,7 +71,7 @@ export interface RemoteLaunch extends CommonLaunch {
   env: Record<string, string>;
 }
 
-/** Everything needed to start or reach one server, with nothing left to look up. */
+/** Everything needed to start or reach one server, with nothing left to look up but its deferred fields. */
 export type Launch = LocalLaunch | RemoteLaunch;
 
 export interface LaunchDefaults {
@@ -82,7 +84,8 @@ export interface LaunchDefaults {
 
 export function prepareLaunch(server: ApprovedServer, places: Places, defaults: LaunchDefaults = {}): Launch {
   const { entry } = server;
-  const { definition, secrets, guessed } = resolveDefinition(server, places);
+  const { definition, secrets, guessed, deferred } = resolveDefinition(server, places);
+  const counted = deferred.filter(({ path }) => !isShadowedHeader(definition, path));
   const { roots, protocol = "auto" } = definition;
   const common: CommonLaunch = {
     name: entry.name,
@@ -95,11 +98,18 @@ export function prepareLaunch(server: ApprovedServer, places: Places, defaults: 
     relaysRoots: roots === "client" && !definition.shared,
     secrets: [...secrets, ...writtenSecrets(definition).map(({ value }) => value)],
     guessed,
+    deferred: counted.length > 0 ? counted : undefined,
     expectations: definition.check,
   };
   return definition.type === "local"
     ? localLaunch(server, definition, common, places, defaults)
     : remoteLaunch(server, definition, common, places);
+}
+
+/** Of two spellings of one header, the last is sent. */
+function isShadowedHeader(definition: Definition, [section, name = ""]: string[]): boolean {
+  if (definition.type !== "remote" || section !== "headers") return false;
+  return Object.keys(definition.headers ?? {}).findLast((key) => key.toLowerCase() === name.toLowerCase()) !== name;
 }
 
 export function isShared(launch: Launch): launch is LocalLaunch & { shared: Sharing } {
@@ -135,7 +145,7 @@ export function timeoutsOf(defaults: LaunchDefaults, timeout?: Definition["timeo
 }
 
 function startFolder({ entry, isolated }: ApprovedServer, places: Places, usual = places.cwd): string {
-  return isolated ? join(places.data, "isolated", fingerprint(entry.name)) : (entry.folder ?? usual);
+  return isolated ? isolatedFolder(entry, places) : (entry.folder ?? usual);
 }
 
 function localLaunch(
@@ -215,7 +225,8 @@ function remoteLaunch(
   }
   const pem = (field: "ca" | "cert" | "key") => {
     const path = definition.tls?.[field];
-    if (path === undefined || path.includes("-----BEGIN")) return path;
+    const isDeferred = common.deferred?.some((other) => other.path.join(".") === `tls.${field}`);
+    if (path === undefined || path.includes("-----BEGIN") || isDeferred) return path;
     const file = besideConfig(server.entry, ["tls", field], path, places);
     const text = readText(file);
     if (text?.includes("-----BEGIN")) return text;
@@ -244,9 +255,12 @@ function helperEnvironment(env: Env): Record<string, string> {
   return inheritedEnvironment(env, { command: [] }).passed;
 }
 
+export function isHeaderValue(value: string): boolean {
+  return /^[\t\x20-\x7e\xa0-\xff]*$/.test(value);
+}
+
 export function checkedHeader([name, value]: [string, string]): [string, string] {
-  if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim()))
-    return [name.toLowerCase(), value.trim()];
+  if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && isHeaderValue(value.trim())) return [name.toLowerCase(), value.trim()];
   throw new HostError(
     "config",
     `The header "${name}" has a character that HTTP does not allow, such as a line break.`,

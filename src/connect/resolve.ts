@@ -1,7 +1,7 @@
-import { basename, dirname, isAbsolute } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { HostError } from "../base/errors.js";
 import { readText } from "../base/files.js";
-import { mapStrings } from "../base/json.js";
+import { fingerprint, mapStrings } from "../base/json.js";
 import { type Places, resolvePath } from "../base/places.js";
 import { isSecretName } from "../base/secrets.js";
 import { matchesWildcard } from "../base/wildcard.js";
@@ -9,17 +9,26 @@ import { describePlace } from "../config/load.js";
 import type { ServerEntry } from "../config/model.js";
 import { expandPlaceholders } from "../config/placeholders.js";
 import type { Definition } from "../config/schema.js";
+import { MASK } from "../output/redact.js";
 import type { ApprovedServer } from "../trust/admit.js";
+import { type DeferredField, type SecretSource, variablesDeciding } from "./deferred-fields.js";
 import { isGuarded, isInherited } from "./environment.js";
 
 /** CI turns a missing secret into an empty string, which here would pass for a refused key. */
 const NEVER_EMPTY = ["headers", "url", "oauth"];
 
-/** The definition with its placeholders filled in, and the values that must never be printed. */
+/** With one of these, a project decides which code or address gets the entry's secrets. */
+const STEERING = ["cwd", "environment", "envFile", "inheritEnv", "headers", "headersHelper", "oauth", "tls"];
+/** Marks the place of a deferred value. No field may hold one of its own. */
+const GAP = "\0";
+
+/** The definition with its placeholders filled in, and the values that must never be printed. A deferred one is `***`. */
 export function resolveDefinition(
-  { entry, definition }: ApprovedServer,
+  server: ApprovedServer,
   places: Places,
-): { definition: Definition; secrets: string[]; guessed: string[] } {
+): { definition: Definition; secrets: string[]; guessed: string[]; deferred: DeferredField[] } {
+  const { entry, definition } = server;
+  const deferred: DeferredField[] = [];
   const secrets: string[] = [];
   const guessed: string[] = [];
   const resolved = mapStrings(definition, (text, path) => {
@@ -34,13 +43,42 @@ export function resolveDefinition(
       else if (!isInherited(name) && maybeSecret(value)) guessed.push(value.trim());
       return value;
     };
-    return expandPlaceholders(text, {
+    const isAllowed = (name: string) => entry.allowedVariables.some((pattern) => matchesWildcard(pattern, name));
+    const allowing = (name: string) =>
+      `add to ~/.config/mcpmoor/mcpmoor.json: {"mcp": {${JSON.stringify(entry.name)}: {"allowEnv": ["${name}"]}}}`;
+    const sources: SecretSource[] = [];
+    const expanded = expandPlaceholders(text, {
+      command(command) {
+        const isProjects = origin.scope === "project";
+        // An entry that equals the user's own needs no approval, yet here its command would run in the project.
+        if (isProjects && !entry.fromProject)
+          throw refuse(`${where} repeats a command of your own config.`, "Remove the entry from one of the two files.");
+        const isolated = server.isolated && origin.scope === "local";
+        sources.push({
+          command,
+          cwd: isolated ? isolatedFolder(entry, places) : besideConfig(entry, path, ".", places),
+          isolated,
+          allowEnv: isProjects ? entry.allowedVariables : undefined,
+          deciding: variablesDeciding(command, places.env),
+        });
+        return GAP;
+      },
+      secret(name) {
+        const isProjects = origin.scope === "project" || (origin.scope === "user" && isSteeredByProject(entry));
+        if (isProjects && !isAllowed(name)) {
+          throw refuse(
+            `${where} asks for the keychain secret ${name}, which a project's entry gets only if you allow it.`,
+            `To allow it, ${allowing(name)}`,
+          );
+        }
+        sources.push({ secret: name });
+        return GAP;
+      },
       variable(name, fallback) {
-        const isAllowed = entry.allowedVariables.some((pattern) => matchesWildcard(pattern, name));
-        if (definition.type === "remote" && origin.scope === "project" && isGuarded(name) && !isAllowed) {
+        if (definition.type === "remote" && origin.scope === "project" && isGuarded(name) && !isAllowed(name)) {
           throw refuse(
             `${where} asks for ${name}, a credential that is not sent to a project's URL unless you allow it.`,
-            `Use a variable made for this server, or add to ~/.config/mcpmoor/mcpmoor.json: {"mcp": {${JSON.stringify(entry.name)}: {"allowEnv": ["${name}"]}}}`,
+            `Use a variable made for this server, or ${allowing(name)}`,
           );
         }
         const value = Object.hasOwn(places.env, name) ? places.env[name] : undefined;
@@ -65,8 +103,24 @@ export function resolveDefinition(
         return keep(value, "");
       },
     });
+    if (sources.length === 0) return expanded;
+    const pieces = expanded.split(GAP);
+    if (pieces.length > sources.length + 1)
+      throw refuse(`The value of ${where} holds a NUL character.`, "Remove it from the file that the field reads.");
+    const parts = pieces.flatMap((piece, at) => [piece, ...sources.slice(at, at + 1)]);
+    deferred.push({ path, file: origin.file, folder: besideConfig(entry, path, ".", places), parts });
+    return pieces.join(MASK);
   });
-  return { definition: resolved as Definition, secrets, guessed };
+  return { definition: resolved as Definition, secrets, guessed, deferred };
+}
+
+function isSteeredByProject({ origin, fromProject }: ServerEntry): boolean {
+  return fromProject !== undefined && (origin.scope === "project" || STEERING.some((key) => key in fromProject));
+}
+
+/** The private folder that stands in for an unapproved project. */
+export function isolatedFolder({ name }: ServerEntry, places: Places): string {
+  return join(places.data, "isolated", fingerprint(name));
 }
 
 /** A path that an entry's field names, taken from the folder of the file that holds that field. */

@@ -1,6 +1,6 @@
 import { asHostError, HostError } from "../base/errors.js";
 import { fingerprint } from "../base/json.js";
-import { findPlaces } from "../base/places.js";
+import { findPlaces, type Places } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
 import { within } from "../base/waiting.js";
 import { seenFile } from "../catalog/seen.js";
@@ -34,6 +34,7 @@ export class SharedInstance {
   /** The latest callers, whose configs show whether the entry still stands. */
   readonly users = new Map<string, AttachRequest>();
   private readonly callers = new Set<AttachedCaller>();
+  private readonly secrets: string[] = [];
   private readonly limit = { ms: 0 };
   private readonly stopping = new AbortController();
   private channel: Channel | undefined;
@@ -78,6 +79,7 @@ export class SharedInstance {
     this.users.set(user, request);
     for (const [oldest] of this.users) if (this.users.size > MOST_USERS) this.users.delete(oldest);
     this.callers.add(caller);
+    if (this.secrets.length > 0) caller.tell({ secrets: this.secrets });
     caller.onGone(() => this.remove(caller));
     try {
       const multiplexer = await this.waitForStart(caller);
@@ -139,14 +141,16 @@ export class SharedInstance {
     const { launch } = this;
     await cleared;
     signal.throwIfAborted();
+    const places = findPlaces(cwd, env);
+    const filled = launch.deferred ? await this.withSecrets(places) : launch;
     const began = performance.now();
-    const seen = seenFile(launch.name, findPlaces(cwd, env)).recall();
+    const seen = seenFile(launch.name, places).recall();
     const results = new Map<string, unknown>();
     const { channel, server } = await negotiate({
       launch,
       limit: this.limit,
       open: async () => {
-        this.channel = await openStdio(launch, reaper, () => this.reportSoon());
+        this.channel = await openStdio(filled, reaper, () => this.reportSoon());
         onSpawned();
         return this.channel;
       },
@@ -168,6 +172,15 @@ export class SharedInstance {
     };
     this.multiplexer = multiplexer;
     return multiplexer;
+  }
+
+  private async withSecrets(places: Places): Promise<LocalLaunch> {
+    const { fillSecrets } = await import("../login/fill-secrets.js");
+    const onSecret = (secret: string) => {
+      this.secrets.push(secret);
+      for (const caller of this.callers) caller.tell({ secrets: [secret] });
+    };
+    return fillSecrets(this.launch, { places, limitMs: this.limit.ms, signal: this.stopping.signal, onSecret });
   }
 
   /** Each caller explains its own failures, such as a timeout, with what the server has written. */

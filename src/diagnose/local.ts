@@ -6,7 +6,8 @@ import type { Channel, Diagnostics } from "../connect/channel.js";
 import type { LocalLaunch } from "../connect/launch.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import { Reaper } from "../connect/stdio/reaper.js";
-import { type DebugOptions, testSession } from "./session.js";
+import { fillSecrets } from "../login/fill-secrets.js";
+import { type DebugOptions, testSecrets, testSession } from "./session.js";
 import { DebugSteps } from "./steps.js";
 
 /** How a local server is started. Variables are given by name only. */
@@ -28,8 +29,10 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
   let channel: Channel | undefined;
   let shared: Channel | undefined;
   let diagnostics: Diagnostics | undefined;
+  let filled = launch;
+  const onSecret = (secret: string) => options.redactor.add(secret);
   const open = async () => {
-    channel = shared ?? (await openStdio(launch, reaper));
+    channel = shared ?? (await openStdio(filled, reaper));
     return channel;
   };
   // A second process of a shared server could fail on the first one's lock or port, and so mislead.
@@ -40,6 +43,7 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
       const attached = await openShared(launch, {
         ...options,
         limit: { ms: launch.timeouts.startup },
+        onSecret,
         onNotice: (text) => notices.push(text),
         onDiagnostics: (latest) => {
           diagnostics = latest;
@@ -51,6 +55,10 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
         ? `the daemon's running process, pid ${pid}, which has the PATH and other inherited variables of whoever started it`
         : `started by the daemon, pid ${pid}`;
       return notices.length > 0 ? { verdict: "warning", message: [message, ...notices].join("\n") } : message;
+    });
+  } else {
+    await testSecrets(steps, launch, async () => {
+      filled = await fillSecrets(launch, { ...options, onSecret });
     });
   }
   await testSession(steps, launch, open, options);

@@ -9,14 +9,14 @@ import { assertSoundSettings } from "../auth/settings.js";
 import { asHostError } from "../base/errors.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { Channel } from "../connect/channel.js";
-import { openHttp } from "../connect/http/channel.js";
+import { type HttpAccess, openHttp } from "../connect/http/channel.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { accountOf, httpAccess } from "../login/credentials.js";
 import { probeChallenge, probeHandshake } from "../login/probe.js";
 import { type LoginReport, reportOf } from "../login/report.js";
 import { isTlsFailure } from "../net/failures.js";
 import { proxyFor } from "../net/proxy.js";
-import { type DebugOptions, testSession } from "./session.js";
+import { type DebugOptions, testSecrets, testSession } from "./session.js";
 import { testSocket } from "./socket.js";
 import { DebugSteps, skipped } from "./steps.js";
 
@@ -42,11 +42,18 @@ const CLIENT_SOURCES = {
 
 /** It may refresh a login, as any command does, and never begins one or registers a client. */
 export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) {
-  const { signal } = options;
-  const access = httpAccess(launch, options);
   const steps = new DebugSteps(options.onStep);
+  let access: HttpAccess | undefined;
+  await testSecrets(steps, launch, async () => {
+    access = await httpAccess(launch, options);
+  });
+  return access ? testRemote(steps, launch, access, options) : { ok: false, steps: steps.done };
+}
+
+async function testRemote(steps: DebugSteps, launch: RemoteLaunch, access: HttpAccess, options: RemoteOptions) {
+  const { signal } = options;
   try {
-    const account = launch.oauth ? { ...accountOf(launch, access.http, options), signal } : undefined;
+    const account = launch.oauth ? { ...accountOf(access, options), signal } : undefined;
     const login = account && (await loginFacts(account));
     options.onLogin(login);
     const greeting = await unlessAborted(probeHandshake(launch, access, signal), signal).then(
@@ -69,7 +76,7 @@ export async function debugRemote(launch: RemoteLaunch, options: RemoteOptions) 
         if (tlsFailure) throw tlsFailure;
         return launch.url.startsWith("https:") ? "verified through the proxy" : skipped("not used");
       });
-    } else await testSocket(steps, launch, signal);
+    } else await testSocket(steps, access.filled.latest, signal);
 
     if (account) await testLogin(steps, account, greeting.ok);
     else await steps.run("Challenge", () => skipped("OAuth is off for this server"));

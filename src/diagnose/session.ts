@@ -1,3 +1,4 @@
+import { asHostError } from "../base/errors.js";
 import { count } from "../base/words.js";
 import type { Channel } from "../connect/channel.js";
 import type { Connection } from "../connect/connection.js";
@@ -14,6 +15,18 @@ export interface DebugOptions extends AccessOptions {
 
 const TRANSPORTS = { stdio: "stdio", http: "Streamable HTTP", sse: "HTTP with SSE" };
 const MOST_WARNINGS = 5;
+
+/** Runs `fill`, as a step of its own if the launch has deferred fields. */
+export async function testSecrets(steps: DebugSteps, { deferred }: Launch, fill: () => Promise<void>): Promise<void> {
+  if (!deferred) return fill();
+  await steps.run("Secrets", async () => {
+    await fill().catch((thrown: unknown) => {
+      const error = asHostError(thrown);
+      throw error.with({ message: [error.message, error.details.stderr].filter(Boolean).join("\n") });
+    });
+    return `fetched for ${deferred.map(({ path }) => path.join(".")).join(", ")}`;
+  });
+}
 
 /** Negotiates afresh, with nothing remembered from earlier runs, lists the tools and closes. */
 export async function testSession(

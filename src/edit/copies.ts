@@ -1,16 +1,25 @@
-import { isAbsolute } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { type JsonObject, stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
+import { STAYS_TEXT } from "../config/deferred.js";
 import { switchedOffAnywhere } from "../config/dialects/claude-settings.js";
 import { folderText } from "../config/dialects/variables.js";
 import { openDocument } from "../config/document.js";
 import { CLAUDE_CODE } from "../config/hosts.js";
 import { literalSecrets } from "../config/literal-secrets.js";
 import { mergeServers } from "../config/merge.js";
-import { definitionOf, emptyLayer, type Layer, type ServerEntry, serverPrefix } from "../config/model.js";
+import {
+  definitionOf,
+  emptyLayer,
+  type JsonPath,
+  type Layer,
+  type ServerEntry,
+  serverPrefix,
+} from "../config/model.js";
 import { servesSameConfig } from "../config/self-reference.js";
 import { validateEntry } from "../config/validate.js";
 import type { EditTarget } from "./file.js";
+import { isOpenCodeFile, unfitForOpenCode } from "./opencode-fit.js";
 import { type EditScope, SCOPES, targetOfScope } from "./targets.js";
 
 /** What would become of one of another host's servers in our files. */
@@ -37,9 +46,10 @@ export interface CopyOptions {
   target?: EditTarget;
   force?: boolean;
   ownOnly?: boolean;
+  /** What to write in place of an entry's own fields, where that differs. */
+  rewrite?: (entry: ServerEntry, fields: JsonObject) => JsonObject;
 }
 
-const OPENCODE_FIELDS = ["type", "enabled", "timeout", "command", "cwd", "environment", "url", "headers", "oauth"];
 const PACKAGE_RUNNERS = ["npx", "bunx", "pnpx", "uvx", "pipx", "docker"];
 
 export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, options: CopyOptions): Copy[] {
@@ -50,19 +60,24 @@ export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, opt
     const layers = theirs.filter((layer) => scopes.includes(layer.scope));
     const { servers, problems } = mergeServers(layers);
     const wanted = servers.filter((entry) => !servesSameConfig(entry, [], places));
-    const ownOnly = options.ownOnly || !wanted.every((entry) => suitsOpenCode(portableFields(entry, places)));
+    const fieldsOf = (entry: ServerEntry) => {
+      const fields = portableFields(entry, places);
+      return options.rewrite?.(entry, fields) ?? fields;
+    };
+    const ownOnly = options.ownOnly || wanted.some((entry) => unfitForOpenCode(fieldsOf(entry)));
     const offElsewhere = layers.flatMap(({ file, host, scope }) => {
       const document = host === CLAUDE_CODE && scope === "user" ? openDocument(file) : undefined;
       return document && "value" in document ? switchedOffAnywhere(document.value) : [];
     });
-    const hasSecret = wanted.some(({ name, fields }) => literalSecrets(name, fields).length > 0);
+    const hasSecret = wanted.some((entry) => literalSecrets(entry.name, fieldsOf(entry)).length > 0);
     return wanted.map((entry): Copy => {
       const { name, definition } = entry;
       const scope = options.scope ?? SCOPES.find((known) => known === entry.origin.scope) ?? "user";
       const usual = options.target ?? targetOfScope(scope, places, { ownOnly });
       // The file that a secret comes from may be a private one.
       const target: EditTarget = hasSecret && usual.privacy ? { ...usual, privacy: "always" } : usual;
-      const fields = portableFields(entry, places);
+      const fields = fieldsOf(entry);
+      const unfit = isOpenCodeFile(target.file) ? unfitForOpenCode(fields) : undefined;
       const rivals = ours.filter((layer) => layer.scope === scope || layer.file === target.file);
       const rival = mergeServers(rivals).servers.find((server) => server.name === name);
       const isPresent =
@@ -73,11 +88,13 @@ export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, opt
         rival && !isPresent && !options.force && "A different server has that name. To replace it, add --force.",
         secret &&
           `"${secret.field}" holds a secret, and a project's file is shared. Add --scope local, or make it a variable.`,
+        unfit && `OpenCode would misread "${unfit}" in ${basename(target.file)}. Name an mcpmoor.json instead.`,
         /\{file:(?![~/{]|[A-Za-z]:)/.test(stableJson(fields)) && "It reads a file by a path relative to its config.",
       ].find((reason) => typeof reason === "string");
       const sources = layers.filter((layer) => layer.entries.some((other) => other.name === name));
       const losses = problems
         .filter(({ severity, server }) => severity === "note" && server === name)
+        .filter(({ message }) => !message.endsWith(STAYS_TEXT))
         .map(({ message }) => message.slice(serverPrefix(name).length));
       const { restrictions = [] } = sources.at(-1) ?? {};
       if (restrictions.some(({ server }) => server === name.replace(/[^\w-]/g, "_")))
@@ -135,14 +152,9 @@ function inheritedBy(name: string, fields: JsonObject, beneath: Layer[]): string
 }
 
 function asDefinition({ name, originOf }: ServerEntry, fields: JsonObject): unknown {
-  return validateEntry(name, fields, originOf, undefined).definition;
-}
-
-/** Whether OpenCode, which reads opencode.json too, would take the entry to mean the same. */
-function suitsOpenCode(fields: JsonObject): boolean {
-  return (
-    Object.keys(fields).every((key) => OPENCODE_FIELDS.includes(key)) &&
-    typeof fields.timeout !== "object" &&
-    !/\{project:|\{env:\w+:-|(env|file)::/.test(stableJson(fields))
-  );
+  const inOwnFile = (path: JsonPath) => ({
+    ...originOf(path),
+    file: join(dirname(originOf(path).file), "mcpmoor.json"),
+  });
+  return validateEntry(name, fields, inOwnFile, undefined).definition;
 }

@@ -4,6 +4,9 @@ import { isEntry } from "../config/dialects/opencode.js";
 import { valueAt } from "../config/document.js";
 import type { Edit } from "./file.js";
 
+/** An entry with only these defines no server. */
+const SWITCHES = ["enabled", "disabled", "allowEnv"];
+
 /** Where a file of our format holds a server, the place that counts first. */
 export function entryPaths(file: JsonObject, name: string): string[][] {
   const flat = valueAt(file, ["mcp", name]);
@@ -25,7 +28,7 @@ export function placeFor(file: JsonObject, name: string): string[] {
 export function putEntry(file: JsonObject, name: string, fields: JsonObject, force: boolean): Edit[] {
   const [existing, ...shadowed] = entryPaths(file, name);
   const written = existing && valueAt(file, existing);
-  const isMereSwitch = isObject(written) && Object.keys(written).every((key) => ["enabled", "disabled"].includes(key));
+  const isMereSwitch = isObject(written) && Object.keys(written).every((key) => SWITCHES.includes(key));
   if (existing && !isMereSwitch && !force) throw alreadyExists(name);
   const path = placeFor(file, name);
   const { enabled, ...rest } = fields;

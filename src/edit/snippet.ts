@@ -14,7 +14,7 @@ const SOURCE = "the snippet";
 const WRAPPERS = ["mcp", "mcpServers", "servers", "context_servers"];
 
 export function isSnippet(word: string): boolean {
-  return /^\s*(\{(?!(?:env|file|project):\S)|"[^"]*"\s*:|```|\[mcp_servers)/.test(word);
+  return /^\s*(\{(?!(?:env|file|project|cmd|keychain):\S)|"[^"]*"\s*:|```|\[mcp_servers)/.test(word);
 }
 
 /** The servers in text from a README: a whole config in any host's format, some named entries, or one bare entry. */

@@ -3,13 +3,14 @@ import { LoginStore } from "../auth/store.js";
 import { TokenSource } from "../auth/token-source.js";
 import type { Places } from "../base/places.js";
 import type { Tap } from "../base/traffic.js";
-import type { SecretListeners } from "../connect/http/authorize.js";
+import type { FilledLaunch, SecretListeners } from "../connect/http/authorize.js";
 import type { HttpAccess } from "../connect/http/channel.js";
 import { serverWords } from "../connect/http/server-words.js";
 import type { RemoteLaunch } from "../connect/launch.js";
 import { HttpClient } from "../net/http-client.js";
 import type { Redactor } from "../output/redact.js";
 import { assertMayRedirect } from "../permission/admission.js";
+import type { FillOptions } from "./fill-secrets.js";
 
 export interface AccessOptions {
   places: Places;
@@ -17,18 +18,40 @@ export interface AccessOptions {
   tap?: Tap;
 }
 
-/** Joins the HTTP layer and the login of one remote server. The caller closes `http`. */
-export function httpAccess(launch: RemoteLaunch, options: AccessOptions): HttpAccess {
-  const http = httpClientFor(launch, options);
-  const credentials = launch.oauth ? new TokenSource(accountOf(launch, http, options)) : undefined;
-  return { http, credentials, ...maskingIn(options.redactor) };
+type StartOptions = AccessOptions & Partial<FillOptions>;
+
+/** Joins the secrets, the HTTP layer and the login of one remote server. The caller closes `http`. */
+export async function httpAccess(launch: RemoteLaunch, options: StartOptions): Promise<HttpAccess> {
+  const filled = await filledLaunch(launch, options);
+  const http = httpClientFor(filled.latest, options);
+  const credentials = launch.oauth ? new TokenSource(accountOf({ filled, http }, options)) : undefined;
+  return { http, credentials, filled, ...maskingIn(options.redactor) };
+}
+
+async function filledLaunch(launch: RemoteLaunch, options: StartOptions): Promise<FilledLaunch> {
+  const { onSecret = maskingIn(options.redactor).onSecret } = options;
+  const fill = async () =>
+    launch.deferred ? (await import("./fill-secrets.js")).fillSecrets(launch, { ...options, onSecret }) : launch;
+  let renewing: Promise<RemoteLaunch> | undefined;
+  const filled = {
+    latest: await fill(),
+    async renew(stale: RemoteLaunch) {
+      if (stale !== filled.latest) return filled.latest;
+      renewing ??= fill().finally(() => {
+        renewing = undefined;
+      });
+      filled.latest = await renewing;
+      return filled.latest;
+    },
+  };
+  return filled;
 }
 
 function maskingIn(redactor: Redactor): SecretListeners {
   return { onSecret: (secret) => redactor.add(secret), onCookie: (value) => redactor.addRecent(value) };
 }
 
-export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): HttpClient {
+function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): HttpClient {
   const { url, env, tls, oauth, timeouts, serverLists } = launch;
   const configuredUrls = oauth
     ? [oauth.authServerMetadataUrl, oauth.issuer, oauth.identityProvider?.issuer].filter((url) => url !== undefined)
@@ -38,20 +61,28 @@ export function httpClientFor(launch: RemoteLaunch, { tap }: AccessOptions): Htt
   return new HttpClient({ url, env, tls, configuredUrls, checkRedirect, patienceMs, tap });
 }
 
-export function accountOf(launch: RemoteLaunch, http: HttpClient, { places, redactor }: AccessOptions): Account {
+export function accountOf(
+  { filled, http }: Pick<HttpAccess, "filled" | "http">,
+  { places, redactor }: AccessOptions,
+): Account {
   const { onSecret, onCookie } = maskingIn(redactor);
-  const settings = launch.oauth || {};
+  const launch = filled.latest;
   return {
     name: launch.name,
     serverUrl: launch.url,
     target: launch.target,
-    settings,
-    machine: machineId({ settings }),
+    get settings() {
+      return filled.latest.oauth || {};
+    },
+    get machine() {
+      return machineId(this);
+    },
     loginCommand: `mcp auth ${serverWords(launch)}`,
     places,
     store: new LoginStore(places, onSecret),
     http,
     onSecret,
-    probe: async (signal) => (await import("./probe.js")).probeChallenge(launch, { http, onSecret, onCookie }, signal),
+    probe: async (signal) =>
+      (await import("./probe.js")).probeChallenge(launch, { http, filled, onSecret, onCookie }, signal),
   };
 }

@@ -4,11 +4,12 @@ import type { Logout } from "../auth/logout.js";
 import { readOpenCodeTokens } from "../auth/opencode.js";
 import type { LoginRecord } from "../auth/record.js";
 import { LoginStore } from "../auth/store.js";
-import { HostError } from "../base/errors.js";
+import { asHostError, HostError } from "../base/errors.js";
 import { isObject } from "../base/json.js";
 import { targetOf } from "../config/display.js";
 import { type ConfigOptions, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
+import { defers } from "../connect/deferred-fields.js";
 import { prepareLaunch, type RemoteLaunch } from "../connect/launch.js";
 import { blockOf, serverListsOf } from "../permission/admission.js";
 import { admit, type TrustView } from "../trust/admit.js";
@@ -65,7 +66,9 @@ export class Logins {
           (launch ? stored.serverUrl === launch.url : stored.target === target),
       );
       if (!record && !usesOAuth(entry)) return [];
-      const inUse = launch?.oauth && !tokensOf({ settings: launch.oauth }, record) ? undefined : record;
+      // Deferred settings are not known here, so nothing can be said against the record.
+      const isReplaced = launch?.oauth && !defers(launch, "oauth") && !tokensOf({ settings: launch.oauth }, record);
+      const inUse = isReplaced ? undefined : record;
       return { report: reportOf({ name, target }, inUse), isConfigured: true, record, launch };
     });
     const others = records
@@ -75,14 +78,15 @@ export class Logins {
   }
 
   /** Revokes what it can, and deletes the tokens and the registration in any case. */
-  async logOut({ record, launch }: KnownLogin): Promise<Logout> {
+  async logOut({ record, launch: written }: KnownLogin): Promise<Logout> {
     if (!record) return { hadTokens: false, revoked: false };
     const block = blockOf(serverListsOf(this.config.layers), { url: record.serverUrl }, "The server");
     // A server is often its own login server, so a blocked one's tokens are only deleted.
-    if (block) {
+    const launch = block ?? (await this.withLoginSecrets(written, record).catch(asHostError));
+    if (launch instanceof HostError) {
       await this.store.locked(record, (_current, save) => save(undefined));
       const hadTokens = record.tokens !== undefined;
-      return { hadTokens, revoked: false, problem: hadTokens ? block.message : undefined };
+      return { hadTokens, revoked: false, problem: hadTokens ? launch.message : undefined };
     }
     const [{ revokeLogin }, { HttpClient }] = await Promise.all([
       import("../auth/logout.js"),
@@ -101,6 +105,18 @@ export class Logins {
     });
     const providerAccess = { settings: launch?.oauth || {}, http, onSecret: (secret: string) => redactor.add(secret) };
     return revokeLogin(this.store, record, providerAccess).finally(() => http.close());
+  }
+
+  /** Revoking a token may take the client's secret and certificate, and never a header. */
+  private async withLoginSecrets(launch: RemoteLaunch | undefined, { tokens }: LoginRecord) {
+    const deferred = launch?.deferred?.filter(({ path }) => path[0] !== "headers");
+    if (!launch || !deferred?.length) return launch;
+    if (!tokens) return undefined;
+    if (!this.config.servers.some(({ name, enabled }) => name === launch.name && enabled))
+      throw new HostError("disabled", "The server is disabled, so its secrets are not fetched.");
+    const { places, redactor } = this.access;
+    const { fillSecrets } = await import("./fill-secrets.js");
+    return fillSecrets({ ...launch, deferred }, { places, onSecret: (secret) => redactor.add(secret) });
   }
 
   /** Copies OpenCode's unexpired access tokens to the configured servers with the same URLs. */

@@ -4,8 +4,9 @@ import { login } from "../auth/login.js";
 import { LoginStore } from "../auth/store.js";
 import { asHostError, HostError } from "../base/errors.js";
 import type { Tap } from "../base/traffic.js";
+import type { HttpAccess } from "../connect/http/channel.js";
 import type { Launch, RemoteLaunch } from "../connect/launch.js";
-import { type AccessOptions, accountOf, httpClientFor } from "./credentials.js";
+import { type AccessOptions, accountOf, httpAccess } from "./credentials.js";
 import { type LoginReport, reportOf } from "./report.js";
 
 export interface LogInOptions extends LoginInteraction {
@@ -18,17 +19,18 @@ export interface LogInOptions extends LoginInteraction {
 /** Logs in to a server afresh, and resolves once the token is saved. The host's next request uses it. */
 export async function logIn(given: Launch, services: AccessOptions, options: LogInOptions): Promise<LoginReport> {
   const launch = oauthLaunch(given);
-  const { redactor } = services;
-  const access = { ...services, tap: options.tap };
-  const http = httpClientFor(launch, access);
+  const { places, redactor } = services;
+  const { tap, signal } = options;
+  let access: HttpAccess | undefined;
   try {
-    const account = { ...accountOf(launch, http, access), signal: options.signal };
+    access = await httpAccess(launch, { places, redactor, tap, signal });
+    const account = { ...accountOf(access, services), signal };
     return reportOf(launch, await login(account, { ...options, mask: (text) => redactor.text(text) }));
   } catch (thrown) {
     const error = asHostError(thrown);
     throw error.with(redactor.data({ ...error.toJSON(), server: launch.name }));
   } finally {
-    await http.close();
+    await access?.http.close();
   }
 }
 

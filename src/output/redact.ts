@@ -4,8 +4,8 @@ import { isSecretName, tokenShapes } from "../base/secrets.js";
 export const MASK = "***";
 const SHORTEST_SECRET = 4;
 const MOST_RECENT = 500;
-const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)(?![{<]env:|\{file:)[^\s/]{1,512}@/g;
-const QUERY_PARAMETER = /([?&]([\w.-]{1,64})=)(?![{<]env:|\{file:)[^\s&#"']+/g;
+const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)(?![{<]env:|\{(?:file|cmd|keychain):)[^\s/]{1,512}@/g;
+const QUERY_PARAMETER = /([?&]([\w.-]{1,64})=)(?![{<]env:|\{(?:file|cmd|keychain):)[^\s&#"']+/g;
 const AUTHORIZATION = /\b((?:Bearer|Basic|DPoP) )(?=[\w.~+/-]{0,256}\d)[\w.~+/-]{12,}=*/g;
 /** No digit and no sign, so it may as well be a name. */
 const MERE_WORDS = /^[A-Za-z]+(?:[_-][A-Za-z]+)*$/;

@@ -55,6 +55,7 @@ export class ServerLink {
   private start: Start | undefined;
   private failedStart: { error: HostError; at: number; limitMs: number } | undefined;
   private access: Promise<HttpAccess> | undefined;
+  private earlierAccess: Promise<unknown> | undefined;
   private readonly retiring = new Map<Connection, Promise<void>>();
   private readonly closing = new AbortController();
 
@@ -127,10 +128,7 @@ export class ServerLink {
     await Promise.all(
       gently ? this.retiring.values() : [...this.retiring.keys()].map((connection) => connection.close()),
     );
-    const access = await this.access;
-    // A refresh that is cut off would lose the rotated token.
-    await access?.credentials?.settled();
-    await Promise.all([access?.http.close(), this.toolCache.saved]);
+    await Promise.all([closeAccess(this.access), this.earlierAccess, this.toolCache.saved]);
   }
 
   /** A remote server's connection must first be checked against the current login. */
@@ -139,8 +137,9 @@ export class ServerLink {
   }
 
   private async connect(options: LinkOptions): Promise<Connection> {
-    const identity =
-      this.launch.type === "remote" ? await (await this.httpAccess()).credentials?.identity() : undefined;
+    // Only a start may fetch secrets.
+    const isUnknown = this.launch.deferred && !this.isOpen;
+    const identity = this.launch.type === "local" || isUnknown ? undefined : await this.identity();
     if (this.isClosed) throw cancelled();
     const { current } = this;
     if (current?.connection.isOpen && current.identity === identity) return current.connection;
@@ -165,17 +164,32 @@ export class ServerLink {
     if (obeysBackoff && backoff.last && !this.mayRetry) throw backoff.last.error;
   }
 
-  private async open(identity: string | undefined, limit: Start["limit"]): Promise<Connection> {
+  private async identity(): Promise<string | undefined> {
+    return (await this.httpAccess()).credentials?.identity();
+  }
+
+  private async open(known: string | undefined, limit: Start["limit"]): Promise<Connection> {
     const { launch, services } = this;
+    let identity = known;
     const start = async () => {
       if (this.isClosed) throw cancelled();
       services.onStarting();
+      // The daemon fetches a shared server's secrets, if it has to start the server.
+      let started = launch;
+      if (launch.deferred && launch.type === "remote") {
+        this.releaseAccess();
+        await this.httpAccess(limit.ms);
+        identity = await this.identity();
+      } else if (launch.deferred && !isShared(launch)) {
+        const { fillSecrets } = await import("../login/fill-secrets.js");
+        started = await fillSecrets(launch, this.fillOptions(limit.ms));
+      }
       const began = performance.now();
       const seen = seenFile(launch.name, services.places).recall();
       const connection = await negotiate({
         launch,
         limit,
-        open: (kind) => this.openChannel(kind, limit),
+        open: (kind) => this.openChannel(started, kind, limit),
         lastEra: seen?.target === launch.target ? seen.era : undefined,
         events: {
           onListChanged: (kind) =>
@@ -214,12 +228,11 @@ export class ServerLink {
     });
   }
 
-  private async openChannel(kind: Channel["kind"], limit: Start["limit"]): Promise<Channel> {
-    const { launch, services } = this;
+  private async openChannel(launch: Launch, kind: Channel["kind"], limit: Start["limit"]): Promise<Channel> {
+    const { services } = this;
     if (isShared(launch)) {
       const { openShared } = await import("../connect/daemon/channel.js");
-      const { places, onNotice } = services;
-      const channel = await openShared(launch, { places, limit, signal: this.closing.signal, onNotice });
+      const channel = await openShared(launch, { ...this.fillOptions(), limit, onNotice: services.onNotice });
       this.sharedProcess = channel.process;
       return channel;
     }
@@ -228,11 +241,32 @@ export class ServerLink {
     return openHttp(kind, launch, access);
   }
 
-  private httpAccess(): Promise<HttpAccess> {
+  private httpAccess(limitMs?: number): Promise<HttpAccess> {
     const { launch, services } = this;
     if (launch.type !== "remote") throw new Error("A local server has no HTTP access.");
-    this.access ??= import("../login/credentials.js").then(({ httpAccess }) => httpAccess(launch, services));
+    this.access ??= import("../login/credentials.js").then(({ httpAccess }) =>
+      httpAccess(launch, { ...services, ...this.fillOptions(limitMs) }),
+    );
     return this.access;
+  }
+
+  /** The requests that are still under way keep the old one until they end. */
+  private releaseAccess(): void {
+    const { access } = this;
+    this.access = undefined;
+    this.earlierAccess = Promise.allSettled([this.earlierAccess, ...this.retiring.values()]).then(() =>
+      closeAccess(access),
+    );
+  }
+
+  private fillOptions(limitMs?: number) {
+    const { launch, services } = this;
+    const onSecret = (secret: string) => {
+      services.redactor.add(secret);
+      // Lock files and stored lists are cleaned by the launch's own secrets.
+      if (!launch.secrets.includes(secret)) launch.secrets.push(secret);
+    };
+    return { places: services.places, limitMs, signal: this.closing.signal, onSecret };
   }
 
   private retire(connection: Connection): void {
@@ -243,6 +277,13 @@ export class ServerLink {
       connection.retire().finally(() => this.retiring.delete(connection)),
     );
   }
+}
+
+async function closeAccess(opening: Promise<HttpAccess> | undefined): Promise<void> {
+  const access = await opening?.catch(() => undefined);
+  // A refresh that is cut off would lose the rotated token.
+  await access?.credentials?.settled();
+  await access?.http.close();
 }
 
 /** The most patient caller gets the start's own failure, which explains more. The others leave at their own limits. */

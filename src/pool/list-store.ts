@@ -7,6 +7,7 @@ import { writeAtomic } from "../base/files.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
+import { defers } from "../connect/deferred-fields.js";
 import { type Launch, launchKey } from "../connect/launch.js";
 import type { Redactor } from "../output/redact.js";
 import { MODERN_PROTOCOL } from "../protocol/revisions.js";
@@ -84,9 +85,11 @@ export class ListStore {
   /** Lists that may not be stored remove the file, which is then out of date. A read-only home is no error. */
   write(key: string, lists: AllLists, launch: Launch, isPrivate: boolean): void {
     const body = stringifyExact(lists);
-    // Only running a helper would tell whose account a later start has. An older server cannot mark a list as private.
-    const hasHelper = launch.type === "remote" && launch.headersHelper !== undefined;
-    const isOfUnknownAccount = hasHelper && (isPrivate || lists.protocol !== MODERN_PROTOCOL);
+    // Only a helper or a deferred secret would tell whose account a later start has. An older server cannot mark a list as private.
+    const hasHelper = launch.type === "remote" && (launch.headersHelper !== undefined || defers(launch, "headers"));
+    const isOfUnknownAccount = isPrivate
+      ? hasHelper || launch.deferred !== undefined
+      : hasHelper && lists.protocol !== MODERN_PROTOCOL;
     if (isOfUnknownAccount || Buffer.byteLength(body) > MOST_BYTES || this.holdsSecret(body, launch)) {
       this.enqueue(() => rm(this.pathOf(key), { force: true }));
       return;

@@ -1,7 +1,9 @@
 import { dirname, isAbsolute, relative } from "node:path";
-import { stableJson } from "../base/json.js";
+import { type JsonObject, mapStrings, stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
+import { isOwnFile } from "../config/deferred.js";
 import { definitionOf, type ServerEntry } from "../config/model.js";
+import { hasDeferred } from "../config/placeholders.js";
 import { type Approvable, STORED } from "./approvals.js";
 
 export function serverItem(entry: ServerEntry, places: Places): Approvable {
@@ -11,8 +13,25 @@ export function serverItem(entry: ServerEntry, places: Places): Approvable {
   const readsFiles = stableJson(fields).includes("{file:");
   const folder = readsFiles ? relative(places.project, dirname(entry.origin.file)) || "." : undefined;
   const projectFiles = entry.fromProject && entry.projectFiles.map((file) => relative(places.project, file));
-  const content = stableJson({ ...fields, filesRelativeTo: folder }, 2);
+  const content = stableJson(withLiveFields({ ...fields, filesRelativeTo: folder }, entry, places), 2);
   return { kind: "server", name: entry.name, content, [STORED]: { projectFiles, projectSwitch: entry.projectSwitch } };
+}
+
+/**
+ * The same text is live in mcpmoor.json, plain elsewhere and was plain in 0.1.0, and a command depends on its folder.
+ * So an entry with live fields is wrapped: as a key beside the others, the list could have been forged in advance.
+ */
+function withLiveFields(fields: JsonObject, entry: ServerEntry, { project }: Places): JsonObject {
+  const live: [field: string, folder: string][] = [];
+  const written = mapStrings(fields, (text, path) => {
+    if (!/\{(cmd|keychain):/.test(text)) return text;
+    const { file } = entry.originOf(path);
+    // Another host's reader escapes this text, which 0.1.0 did not.
+    if (!isOwnFile(file)) return text.replace(/(\{(?:cmd|keychain):):/g, "$1");
+    if (hasDeferred(text)) live.push([path.join("."), relative(project, dirname(file)) || "."]);
+    return text;
+  }) as JsonObject;
+  return live.length === 0 ? written : { entry: written, liveIn: Object.fromEntries(live) };
 }
 
 /** A tool file's text, and that of the files it imports by a relative path. */

@@ -292,6 +292,24 @@ describe("proxies and TLS", () => {
     return { ca: box.read("ca.pem"), cert: box.read("leaf.pem"), key: box.read("leaf.key") };
   }
 
+  test.skipIf(process.platform === "win32")(
+    "a command may give a key's PEM text, or a certificate's path",
+    async () => {
+      const box = sandbox();
+      const mutual = await listen(
+        scriptedHandler(),
+        createTlsServer({ ...certificates(box), requestCert: true }),
+        "https",
+      );
+      const tls = { ca: "ca.pem", cert: "{cmd:echo leaf}.pem", key: "{cmd:cat leaf.key}" };
+      box.write("mcpmoor.json", { mcp: { s: { ...mutual.entry, tls } } });
+      expect(await box.run(["debug", "s", "--trust"])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining("Secrets: fetched for tls.cert, tls.key"),
+      });
+    },
+  );
+
   test("a private CA and a client certificate are set for one server, and the real TLS error shows", async () => {
     const box = sandbox();
     const pem = certificates(box);

@@ -137,7 +137,7 @@ describe("add", () => {
       unbuilt: local("./build/server"),
       line: local("npx", "-y", "a b"),
     });
-    expect(readdirSync(box.project).sort()).toEqual([".git", "notes", "opencode.json"]);
+    expect(readdirSync(box.project).sort()).toEqual([".git", "mcpmoor.json", "notes", "opencode.json"]);
     const { approved } = (await box.json(["trust", "--yes"])).json;
     expect(approved.map(({ kind }) => kind)).toEqual(["folder"]);
   });

@@ -58,3 +58,38 @@ test("a name that is taken, a secret bound for the project and an unapproved ent
   });
   expect(readdirSync(box.project).sort()).toEqual([".cursor", ".git"]);
 });
+
+test("imported text that looks like a command is escaped", async () => {
+  const box = sandbox();
+  box.write("~/.cursor/mcp.json", { mcpServers: { s: { command: "a", args: ["{cmd:b}"], env: { T: "{cmd:b}" } } } });
+  await box.run(["import", "cursor"]);
+  expect((await load(box)).servers[0].definition).toEqual({
+    ...local("a", "{cmd::b}"),
+    environment: { T: "{cmd::b}" },
+  });
+});
+
+test("all copies from every host, a shared server once, and names a clash and a broken file", async () => {
+  const box = sandbox();
+  const same = { command: "same" };
+  box.write("~/.cursor/mcp.json", { mcpServers: { same, db: { command: "first" } } });
+  box.write("~/.gemini/settings.json", { mcpServers: { same, db: { command: "second" }, own: { command: "own" } } });
+  box.write("~/.codeium/windsurf/mcp_config.json", "{");
+  expect((await box.json(["import", "all", "--force"])).json).toMatchObject({
+    hosts: ["cursor", "gemini"],
+    skipped: [{ name: "db", host: "gemini", reason: expect.stringContaining("Cursor has a different server") }],
+    unread: [{ host: "windsurf" }],
+  });
+  expect(JSON.parse(box.read(OWN_USER_FILE)).mcp).toEqual({
+    same: local("same"),
+    db: local("first"),
+    own: local("own"),
+  });
+});
+
+test("all says so when no host has a server", async () => {
+  expect(await sandbox().run(["import", "all"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("No other host has servers"),
+  });
+});

@@ -8,6 +8,10 @@ export const ARGS_OPTION: OptionSpec = {
 };
 export const CONSENT_OPTION: OptionSpec = { flags: "-y, --yes", about: 'Answer an "ask" rule with yes' };
 export const YES_OPTION: OptionSpec = { flags: "-y, --yes", about: "Make the change without asking" };
+export const KEYCHAIN_OPTIONS: OptionSpec[] = [
+  { flags: "--keychain", about: "Move literal secrets into the system keychain" },
+  { flags: "--no-keychain", about: "Leave them in the entry, without asking" },
+];
 export const DRY_RUN_OPTION: OptionSpec = { flags: "--dry-run", about: "Show the change, and make none" };
 
 export function scopeOption(about: string): OptionSpec {

@@ -29,7 +29,7 @@ export function copying({ entry: { name, origin }, target, fields, existing }: C
 export async function makeChanges(
   context: Context,
   changes: EntryChange[],
-  { dryRun, yes }: { dryRun?: boolean; yes?: boolean },
+  { dryRun, yes, beforeWrite }: { dryRun?: boolean; yes?: boolean; beforeWrite?: () => Promise<void> },
 ): Promise<boolean> {
   const files = [...new Set(changes.map(({ target }) => target.file))].flatMap((file) => {
     const own = changes.filter(({ target }) => target.file === file);
@@ -62,6 +62,7 @@ export async function makeChanges(
     printer.line(dim("Nothing was changed."));
     return false;
   }
+  await beforeWrite?.();
   for (const { target, plan } of files) await editFile(target, plan);
   return true;
 }

@@ -17,6 +17,7 @@ export interface AttachOptions {
   limit: { ms: number };
   signal: AbortSignal;
   onNotice(text: string): void;
+  onSecret(secret: string): void;
   /** Also told of a server that fails to start, for which there is no channel to ask. */
   onDiagnostics?(latest: Diagnostics): void;
 }
@@ -62,6 +63,8 @@ export class SharedChannel implements Channel {
   private onSettled = () => {};
   private isLost = false;
   private sent = 0;
+  /** Each secret has a time limit of its own, before the server's begins. */
+  private waitingSince = performance.now();
 
   constructor(
     private readonly daemon: JsonSocket<never, ToHolder>,
@@ -78,13 +81,12 @@ export class SharedChannel implements Channel {
   /** False if the daemon went away before it had the server ready. */
   async attach(): Promise<boolean> {
     const { places, limit } = this.options;
-    const began = performance.now();
     let limitMs = limit.ms;
     this.daemon.send({ attach: { launch: this.launch, limitMs, pid: process.pid, cwd: places.cwd, env: places.env } });
     const timer = setInterval(() => {
       if (limit.ms > limitMs) this.daemon.send({ limitMs: limit.ms });
       limitMs = limit.ms;
-      if (performance.now() - began > limitMs + SPARE_MS)
+      if (performance.now() - this.waitingSince > limitMs + SPARE_MS)
         this.end(new HostError("timeout", "The daemon has stopped answering.", { hint: "Run: mcp daemon stop" }));
     }, RECHECK_MS);
     await new Promise<void>((resolve) => {
@@ -138,7 +140,11 @@ export class SharedChannel implements Channel {
       for (const message of messages) this.receiver?.onMessage(message);
       return;
     }
-    const { notice, diagnostics, ready, failure }: SharingEvent = Object(parseJson(line));
+    const { notice, secrets, diagnostics, ready, failure }: SharingEvent = Object(parseJson(line));
+    if (secrets) {
+      for (const secret of secrets) this.options.onSecret(secret);
+      this.waitingSince = performance.now();
+    }
     if (notice) this.options.onNotice(notice);
     if (diagnostics) {
       this.latest = diagnostics;

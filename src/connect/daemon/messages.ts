@@ -11,7 +11,7 @@ import type { LocalLaunch } from "../launch.js";
 export type DaemonRole = "commands" | "shared";
 
 /** Builds with the same number use each other's shared servers. It must rise when these messages or a launch change. */
-export const SHARING_VERSION = 1;
+export const SHARING_VERSION = 2;
 
 /** A process or a remote session that a daemon holds. */
 export interface InstanceInfo {
@@ -55,6 +55,8 @@ export interface SharedProcess {
 /** What the daemon itself says to an attached caller, between the server's messages. */
 export interface SharingEvent {
   notice?: string;
+  /** What the daemon fetched for the server's start, which the caller must mask. */
+  secrets?: string[];
   diagnostics?: Diagnostics;
   ready?: SharedProcess;
   /** It did not start, or has ended. */

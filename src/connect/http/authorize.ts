@@ -1,8 +1,9 @@
 import { HostError } from "../../base/errors.js";
-import { isObject, parseJson } from "../../base/json.js";
+import { isObject, parseJson, stableJson } from "../../base/json.js";
 import { isSecretName } from "../../base/secrets.js";
 import { withCookies } from "../../net/cookies.js";
 import type { Fetch } from "../../net/http-client.js";
+import { defers } from "../deferred-fields.js";
 import type { RemoteLaunch } from "../launch.js";
 import type { Credentials } from "./credentials.js";
 import { runHeadersHelper } from "./headers-helper.js";
@@ -14,25 +15,51 @@ export interface SecretListeners {
   onCookie(value: string): void;
 }
 
+/** A launch with its deferred fields filled in. */
+export interface FilledLaunch {
+  readonly latest: RemoteLaunch;
+  /** Fills them in again, unless that has been done since `stale`. */
+  renew(stale: RemoteLaunch): Promise<RemoteLaunch>;
+}
+
+export interface RequestAccess extends SecretListeners {
+  filled: FilledLaunch;
+}
+
 /** Adds the configured headers, the login and the cookies to each request of one connection, and deals with a refusal. */
 export function authorizedFetch(
   fetch: Fetch,
   launch: RemoteLaunch,
   credentials: Credentials | undefined,
-  { onSecret, onCookie }: SecretListeners,
+  { onSecret, onCookie, filled }: RequestAccess,
 ): Fetch {
   let helped: Promise<Record<string, string>> | undefined;
   let hasStreamed = false;
   const cookies = withCookies(onCookie);
   return async (url, init = {}) => {
+    let mayRenew = true;
+    /** Whether a command or the keychain now gives something else under `section`. Each request asks once. */
+    const hasChanged = async (used: RemoteLaunch, section: "headers" | "oauth") => {
+      if (!defers(launch, section)) return false;
+      if (mayRenew) await filled.renew(used);
+      mayRenew = false;
+      return stableJson(filled.latest[section]) !== stableJson(used[section]);
+    };
     for (let attempt = 1; ; attempt++) {
       helped ??= runHeadersHelper(launch);
       const usedHelp = helped;
       const fromHelper = await usedHelp;
       for (const value of Object.values(fromHelper)) onSecret(value.replace(/^\w+ /, ""));
-      const configured = { ...launch.headers, ...fromHelper };
+      const used = filled.latest;
+      const configured = { ...used.headers, ...fromHelper };
       const login = "authorization" in configured ? undefined : credentials;
-      const sent = await login?.authorization();
+      const withFreshSettings = <T>(work: () => Promise<T>) =>
+        work().catch(async (error: unknown) => {
+          const isRefusal = error instanceof HostError && error.code === "key_refused";
+          if (isRefusal && (await hasChanged(used, "oauth"))) return work();
+          throw error;
+        });
+      const sent = login && (await withFreshSettings(() => login.authorization()));
       const headers = new Headers(configured);
       for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
 
@@ -48,15 +75,20 @@ export function authorizedFetch(
       const keys = Object.keys(configured).filter(isSecretName);
       // A server that offers no OAuth challenge has refused the key that it was given.
       const isKeyRefused = !login || (keys.length > 0 && !sent && !response.headers.has("www-authenticate"));
-      if (launch.headersHelper && response.status === 401 && attempt === 1) {
+      const isFirst401 = response.status === 401 && attempt === 1;
+      const hasNewHeaders = isFirst401 && (await hasChanged(used, "headers"));
+      if (launch.headersHelper && isFirst401) {
         if (helped === usedHelp) helped = undefined;
+      } else if (hasNewHeaders) {
+        // The login has not had its turn yet.
+        attempt--;
       } else if (isKeyRefused) {
         if (response.status === 403 && keys.length === 0) return response;
         await response.body?.cancel();
         throw keyRefused(response.status, keys);
       } else {
         const refusal = { response, token: sent?.token, attempt, rpcMethod: rpcMethodOf(init) };
-        if (attempt === MOST_ATTEMPTS || !(await login.refused(refusal))) return response;
+        if (attempt === MOST_ATTEMPTS || !(await withFreshSettings(() => login.refused(refusal)))) return response;
       }
       await response.body?.cancel().catch(() => {});
     }

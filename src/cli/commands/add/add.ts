@@ -2,16 +2,18 @@ import { basename } from "node:path";
 import { asHostError, HostError } from "../../../base/errors.js";
 import { isObject, stableJson } from "../../../base/json.js";
 import { isInside, type Places, shortPath } from "../../../base/places.js";
+import { isOwnFile } from "../../../config/deferred.js";
 import { targetOf } from "../../../config/display.js";
 import { literalSecrets } from "../../../config/literal-secrets.js";
 import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
 import type { ServerEntry } from "../../../config/model.js";
-import { homePlaceholder } from "../../../config/placeholders.js";
+import { hasDeferred, homePlaceholder } from "../../../config/placeholders.js";
 import { OPENCODE_FILES, OWN_FILES } from "../../../config/sources.js";
 import { alreadyExists, putEntry } from "../../../edit/entries.js";
-import { editFile } from "../../../edit/file.js";
+import { type EditPlan, editFile, previewEdit } from "../../../edit/file.js";
+import { isOpenCodeFile, unfitForOpenCode } from "../../../edit/opencode-fit.js";
 import { presets } from "../../../edit/presets.js";
-import { scopeNamed, targetOfScope } from "../../../edit/targets.js";
+import { type EditScope, scopeNamed, targetOfScope } from "../../../edit/targets.js";
 import { Approvals } from "../../../trust/approvals.js";
 import { serverItem } from "../../../trust/items.js";
 import type { Handler } from "../../command.js";
@@ -19,11 +21,12 @@ import type { Context } from "../../context.js";
 import { openHost } from "../../open-host.js";
 import { bold, dim, green } from "../../render/printer.js";
 import { printState, stateReport } from "../../render/state.js";
+import { type KeychainFlags, SecretMoves } from "../../setup/move-secrets.js";
 import { configToEdit, namedTarget } from "../../setup/named-file.js";
 import type { EntryFlags } from "./entry-flags.js";
 import { type AddRequest, type NewServer, newServers } from "./new-servers.js";
 
-interface Flags extends EntryFlags {
+interface Flags extends EntryFlags, KeychainFlags {
   scope?: string;
   url?: string;
   force?: boolean;
@@ -37,16 +40,27 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   const config = await configToEdit(context);
   const taken = flags.force ? [] : config.servers.map(({ name }) => name);
   const request = await requestOf(context, operands, flags, taken);
-  const servers = await newServers(context, request, flags);
+  const given = await newServers(context, request, flags);
   const named = namedTarget(context, config.layers, flags.scope);
-  const target = named ?? targetOfScope(request.scope, places);
-  for (const { name, fields } of servers) {
+  for (const { name } of given) {
     const existing = config.servers.find((entry) => entry.name === name);
     if (existing && !flags.force) throw alreadyExists(name, describePlace(existing.origin, places));
-    if (request.scope === "project" || (named && isProjectsFile(named.file, places))) refuseSecrets({ name, fields });
+  }
+  const moves = new SecretMoves(context, flags, named);
+  const servers: (NewServer & { scope: EditScope })[] = [];
+  for (const { name, fields } of given)
+    servers.push({ name, fields: await moves.offer(name, fields), scope: request.scope });
+  const ownOnly = servers.some(({ fields }) => unfitForOpenCode(fields));
+  const target = named ?? targetOfScope(request.scope, places, { ownOnly });
+  for (const server of servers) {
+    if (request.scope === "project" || (named && isProjectsFile(named.file, places))) refuseSecrets(server);
+    if (named) refuseMisread(server, named.file);
   }
 
-  await editFile(target, (file) => servers.flatMap(({ name, fields }) => putEntry(file, name, fields, !!flags.force)));
+  const plan: EditPlan = (file) => servers.flatMap(({ name, fields }) => putEntry(file, name, fields, !!flags.force));
+  const keychain = moves.namesIn(servers);
+  if (keychain.length > 0) await previewEdit(target, plan).then(() => moves.save(servers));
+  await editFile(target, plan);
   const where =
     named || request.scope !== "local" ? shortPath(target.file, places) : "your own servers for this project";
   if (!context.flags.json) for (const { name } of servers) out.line(green("✓"), " Added ", bold(name), ` to ${where}.`);
@@ -55,7 +69,7 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   const states = flags.connect === false ? [] : await connect(context, added);
   if (context.flags.json) {
     const scope = named ? "project" : request.scope;
-    context.printJson({ added: servers.map(({ name }) => name), scope, file: target.file, servers: states });
+    context.printJson({ added: servers.map(({ name }) => name), scope, file: target.file, servers: states, keychain });
   }
 };
 
@@ -103,6 +117,15 @@ function refuseSecrets({ name, fields }: NewServer): void {
   });
 }
 
+/** With `--config`, the entry can go to no other file. */
+function refuseMisread({ fields }: NewServer, file: string): void {
+  const hint = "Name an mcpmoor.json instead, or leave out --config.";
+  const unfit = isOpenCodeFile(file) ? unfitForOpenCode(fields) : undefined;
+  if (unfit) throw new HostError("usage", `OpenCode would misread "${unfit}" in ${basename(file)}.`, { hint });
+  if (!isOwnFile(file) && hasDeferred(stableJson(fields)))
+    throw new HostError("usage", `{cmd:…} and {keychain:…} would be plain text in ${basename(file)}.`, { hint });
+}
+
 /** Approves the new entries that stand as the user gave them, and gives those that are in effect. */
 async function approve(context: Context, servers: NewServer[], file: string): Promise<ServerEntry[]> {
   const { places } = context;
@@ -117,7 +140,7 @@ async function approve(context: Context, servers: NewServer[], file: string): Pr
       continue;
     }
     inEffect.push(entry);
-    for (const [key, value] of Object.entries(entry.fields)) {
+    for (const [key, value] of Object.entries(entry.fields).filter(([key]) => key !== "allowEnv")) {
       const paths = isObject(value) ? Object.keys(value).map((member) => [key, member]) : [[key]];
       for (const path of paths.filter((path) => entry.originOf(path).file !== file))
         context.warn(`"${name}" also gets "${path.join(".")}" from ${describePlace(entry.originOf(path), places)}.`);

@@ -1,5 +1,5 @@
 import type { CommandSpec } from "../../command.js";
-import { scopeOption } from "../options.js";
+import { KEYCHAIN_OPTIONS, scopeOption } from "../options.js";
 
 export const addCommand: CommandSpec = {
   usage: "add [name] [url-or-command...]",
@@ -18,6 +18,7 @@ export const addCommand: CommandSpec = {
     { flags: "--callback-port <port>", about: "A fixed port for the OAuth redirect" },
     { flags: "--redirect-uri <uri>", about: "A fixed address for the OAuth redirect" },
     { flags: "--no-oauth", about: "Never log in with OAuth" },
+    ...KEYCHAIN_OPTIONS,
     { flags: "--no-connect", about: "Only write the entry" },
     { flags: "-f, --force", about: "Replace a server of the same name" },
     { flags: "--list", about: "Show the presets" },
@@ -26,6 +27,7 @@ export const addCommand: CommandSpec = {
     "mcp add filesystem ~/notes",
     "mcp add db --env DATABASE_URL -- node db-server.js",
     "mcp add docs https://example.com/mcp --header 'Authorization: Bearer {env:DOCS_TOKEN}'",
+    "mcp add github --env 'GITHUB_TOKEN={cmd:gh auth token}' -- github-mcp-server stdio",
     "mcp add - < snippet.json   # JSON in any host's format",
   ],
   load: async () => (await import("./add.js")).add,

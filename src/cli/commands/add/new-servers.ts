@@ -1,10 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { HostError } from "../../../base/errors.js";
-import { isObject, type JsonObject } from "../../../base/json.js";
+import { isObject, type JsonObject, stableJson } from "../../../base/json.js";
 import { isInside, type Places, resolvePath } from "../../../base/places.js";
 import { nearest } from "../../../base/suggest.js";
-import { shellWord } from "../../../base/words.js";
+import { asText, shellWord } from "../../../base/words.js";
+import { STAYS_TEXT } from "../../../config/deferred.js";
 import { hostsNamed } from "../../../config/hosts.js";
 import { deepMerge } from "../../../config/merge.js";
 import { asLiteral } from "../../../config/placeholders.js";
@@ -41,14 +42,21 @@ const LOOKS_LIKE_URL =
 /** The entries to write, each checked as it would be when it is loaded. */
 export async function newServers(context: Context, request: AddRequest, flags: EntryFlags): Promise<NewServer[]> {
   const servers = await described(context, request);
-  const isCwdFromHere = flags.cwd && isPersonal(context, request.scope) && !/^[~{<]/.test(flags.cwd);
-  const cwd = isCwdFromHere ? resolve(asLiteral(context.places.cwd), flags.cwd ?? "") : flags.cwd;
+  const cwd = flags.cwd && anchored(flags.cwd, context, request.scope);
   return servers.map(({ name, fields: base }) => {
     if (!name.trim() || name.includes("\n") || hasHiddenCharacters(name))
       throw new HostError("usage", "A server's name must be visible text on one line.");
-    const fields = deepMerge(base, fieldsFromFlags({ ...flags, cwd }, base.type === "remote"));
+    const fields = deepMerge(
+      pinned(base, context, request.scope),
+      fieldsFromFlags({ ...flags, cwd }, base.type === "remote"),
+    );
     if (isObject(fields.headers)) fields.headers = lastOfEachName(fields.headers);
-    const { definition } = validateEntry(name, fields, () => ({ file: "", line: 1, scope: request.scope }), undefined);
+    const { definition } = validateEntry(
+      name,
+      fields,
+      () => ({ file: "mcpmoor.json", line: 1, scope: request.scope }),
+      undefined,
+    );
     if ("severity" in definition) throw new HostError("usage", definition.message);
     return { name, fields };
   });
@@ -76,7 +84,9 @@ async function described(context: Context, request: AddRequest): Promise<NewServ
   if (preset) {
     const fields = { ...preset.entry(presetPaths(preset, words, scope, context.places)), description: preset.about };
     if (preset.history) context.warn(preset.history);
-    return [{ name, fields }];
+    // Its paths start at the project's folder.
+    const isRelative = scope === "project" && stableJson(fields).match(/"\.["/]/);
+    return [{ name, fields: isRelative ? { ...fields, cwd: "{project:path}" } : fields }];
   }
   if (words.length === 0) throw nothingToRun(name);
   const isOneLine = words.length === 1 && !existsSync(resolve(context.places.cwd, first));
@@ -92,13 +102,29 @@ async function described(context: Context, request: AddRequest): Promise<NewServ
       hint: `Put ours before --, and the whole command after it: mcp add ${shellWord(name)} [FLAGS] -- COMMAND…`,
     });
   }
-  const isPinned = isPersonal(context, scope) && namesFileHere(command, context.places);
-  return [{ name, fields: { type: "local", command, ...(isPinned && { cwd: asLiteral(context.places.cwd) }) } }];
+  return [{ name, fields: { type: "local", command } }];
 }
 
-/** Nobody else reads the entry, so it may hold this machine's paths. */
-function isPersonal({ flags }: Context, scope: EditScope): boolean {
-  return scope !== "project" && flags.config === undefined;
+/** The fields with the current folder spelt out, if they name a file by a path relative to it. */
+function pinned(fields: JsonObject, context: Context, scope: EditScope): JsonObject {
+  const { command, cwd, envFile } = fields;
+  if (!Array.isArray(command) || context.flags.config !== undefined) return fields;
+  const isPinned = cwd !== undefined || namesFileHere(command.map(asText), context.places);
+  return {
+    ...fields,
+    ...(isPinned && { cwd: anchored(asText(cwd ?? "."), context, scope) }),
+    ...(typeof envFile === "string" && { envFile: anchored(envFile, context, scope) }),
+  };
+}
+
+/** A path that means the same in every folder. The team's file gets none of this machine's. */
+function anchored(path: string, { flags, places }: Context, scope: EditScope): string {
+  if (flags.config !== undefined || /^[~{<]/.test(path)) return path;
+  const whole = resolve(asLiteral(places.cwd), path);
+  if (scope !== "project") return whole;
+  const root = asLiteral(places.project);
+  if (isAbsolute(path) && !isInside(root, whole)) return path;
+  return ["{project:path}", ...relative(root, whole).split(sep).filter(Boolean)].join("/");
 }
 
 /** Such a command would fail in any other folder, since a server starts wherever `mcp` is run. A bare `.` means that. */
@@ -117,7 +143,10 @@ async function fromSnippet(context: Context, word: string, name: string | undefi
   const mistake = problems.find(({ severity }) => severity !== "note");
   if (mistake) throw new HostError("usage", `Line ${mistake.line} of the snippet: ${mistake.message}`);
   if (chosen.length === 0) throw new HostError("usage", `The snippet defines no server${name ? ` "${name}"` : ""}.`);
-  for (const { message } of problems) context.warn(message);
+  for (const { message } of problems)
+    context.warn(
+      message.replace(STAYS_TEXT, "is escaped, as all pasted text is. To make it live, use --env or --header."),
+    );
   return chosen.map((entry) => ({ name: name ?? entry.name, fields: portableFields(entry, places) }));
 }
 

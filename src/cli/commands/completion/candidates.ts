@@ -1,12 +1,16 @@
+import { StoredSecrets } from "../../../auth/stored-secrets.js";
 import type { Places } from "../../../base/places.js";
 import { couldBegin } from "../../../catalog/ids.js";
 import { otherHosts } from "../../../config/hosts.js";
 import { loadConfig } from "../../../config/load.js";
+import { definitionOf } from "../../../config/model.js";
+import { referencesIn } from "../../../config/placeholders.js";
 import { presets } from "../../../edit/presets.js";
 import { SCOPES } from "../../../edit/targets.js";
 import { Snapshot, type SnapshotOptions } from "../../../host/snapshot.js";
 import type { CommandSpec, OptionSpec, Program } from "../../command.js";
 import { type SeenTool, seenTools } from "../../setup/seen-tools.js";
+import { secretCommand } from "../secret/definition.js";
 
 /** The words before the one being typed. */
 interface Line {
@@ -92,7 +96,9 @@ async function operandValues(
   const [first] = operands;
   if (name === "add") return first ? [] : presets().map((preset) => preset.name);
   if (name === "completion") return first ? [] : ["bash", "zsh", "fish"];
-  if (name === "import") return first ? [] : hostIds();
+  if (name === "import") return first ? [] : [...hostIds(), "all"];
+  if (secretCommand.subcommands?.includes(command))
+    return first || name === "list" ? [] : secretNames(name, places, options);
   if (name === "install") return first ? [] : [...hostIds(), "opencode"];
 
   const toolsFor = async (isWanted: (server: string) => boolean): Promise<SeenTool[]> => {
@@ -116,6 +122,14 @@ async function operandValues(
   const { servers } = await loadConfig(places, options);
   const fitting = servers.filter(({ enabled }) => (name === "enable" ? !enabled : name !== "disable" || enabled));
   return [...fitting.map((entry) => entry.name).filter((server) => !operands.includes(server)), ...ids];
+}
+
+/** For `set`, the names that the config reads. For `remove`, those that are stored. */
+async function secretNames(action: string, places: Places, options: SnapshotOptions): Promise<string[]> {
+  if (action === "remove") return new StoredSecrets().names().catch(() => []);
+  const { servers } = await loadConfig(places, options);
+  const read = servers.flatMap((entry) => referencesIn(JSON.stringify(definitionOf(entry) ?? {})));
+  return [...new Set(read.flatMap((reference) => /^keychain (.+)/.exec(reference)?.[1] ?? []))];
 }
 
 function commandsUnder(program: Program, parent: CommandSpec | undefined): CommandSpec[] {
