@@ -18,7 +18,17 @@ import { isGuarded, isInherited } from "./environment.js";
 const NEVER_EMPTY = ["headers", "url", "oauth"];
 
 /** With one of these, a project decides which code or address gets the entry's secrets. */
-const STEERING = ["cwd", "environment", "envFile", "inheritEnv", "headers", "headersHelper", "oauth", "tls"];
+const STEERING = [
+  "cwd",
+  "environment",
+  "envFile",
+  "inheritEnv",
+  "headers",
+  "headersHelper",
+  "oauth",
+  "tls",
+  "hostVariables",
+];
 /** Marks the place of a deferred value. No field may hold one of its own. */
 const GAP = "\0";
 
