@@ -7,7 +7,7 @@ export const removeCommand: CommandSpec = {
   about: "Remove a server from its file",
   options: [
     scopeOption("Remove it from this scope: local, project or user"),
-    { flags: "-f, --force", about: "Edit the file even if it is another host's" },
+    { flags: "-f, --force", about: "Remove it even if another host uses it" },
   ],
   load: async () => (await import("./remove.js")).remove,
 };
