@@ -140,6 +140,8 @@ export interface Layer {
   host?: string;
   /** The file is not the user's to edit. */
   isReadOnly?: boolean;
+  /** The other host's plugin that the file belongs to. */
+  hostPlugin?: string;
   entries: EntryLayer[];
   /** Entries that run `mcp serve NAME` on this same config. They take no part in the merge. */
   pointers?: EntryLayer[];

@@ -36,7 +36,11 @@ export function readHostFiles(
     );
     if (!document) return [];
     if ("value" in document) return { ...file, document };
-    failed.push({ ...failedLayer(file.path, file.scope, document, file.holdsRules ? "fatal" : "skipped"), host });
+    failed.push({
+      ...failedLayer(file.path, file.scope, document, file.holdsRules ? "fatal" : "skipped"),
+      host,
+      hostPlugin: file.plugin?.name,
+    });
     return [];
   });
   return [...failed, ...readOpenFiles(host, dialect, opened, places)];
@@ -45,7 +49,12 @@ export function readHostFiles(
 export function readOpenFiles(host: string, dialect: Dialect, files: OpenFile[], places: Places): Layer[] {
   const beneath: Beneath = new Map();
   const sections = files.flatMap((file): ReadSection[] => {
-    const newLayer = (scope = file.scope) => ({ ...emptyLayer(file.path, scope), host, isReadOnly: file.isReadOnly });
+    const newLayer = (scope = file.scope) => ({
+      ...emptyLayer(file.path, scope),
+      host,
+      isReadOnly: file.isReadOnly,
+      hostPlugin: file.plugin?.name,
+    });
     if (file.holdsServers === false) return [{ ...file, layer: newLayer() }];
     const main: Section = { path: file.plugin?.section ?? rootOf(file.document.value, dialect), scope: file.scope };
     return [main, ...(dialect.moreSections?.(file, places) ?? [])].map(({ path, scope }) => ({
