@@ -91,6 +91,8 @@ class HostEntryDraft implements Converted {
       },
       // In the user's file, a relative path would start at another folder.
       file: (path) => (isOwnFile && !/^([~/{$]|[A-Za-z]:)/.test(path) ? undefined : format.file?.(path)) ?? UNSPELLABLE,
+      command: () => UNSPELLABLE,
+      secret: () => UNSPELLABLE,
       project: (part) => (part === "path" ? (format.workspace ?? (isOwnFile ? UNSPELLABLE : ".")) : UNSPELLABLE),
     });
     return spelt.includes(UNSPELLABLE) ? undefined : spelt;

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { applyPatch, type StructuredPatch, structuredPatch } from "diff";
 import { withFileLock } from "../base/file-lock.js";
 import { writeAtomic } from "../base/files.js";
@@ -61,7 +62,7 @@ export async function restoreLayout(installed: FileState, { created, patches }: 
 }
 
 function meaningOf(file: string, bytes: string, ignoresHeader: boolean): string | undefined {
-  const text = new TextDecoder().decode(Buffer.from(bytes, "latin1"));
+  const text = legacyHookDecode(Buffer.from(bytes, "latin1"));
   const document = /\.toml$/i.test(file) ? parseToml(text) : parseDocument(text);
   if (!("value" in document)) return undefined;
   const members = Object.entries(document.value).filter(([key]) => !ignoresHeader || !HEADER_KEYS.includes(key));

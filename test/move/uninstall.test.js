@@ -73,6 +73,18 @@ test.each(HOSTS)("a server that was edited after its move reads the same from th
   expect(named.b.definition).toMatchObject(b);
 });
 
+test.each([
+  ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
+  ["Windows-1252", (text) => Buffer.from(text, "latin1")],
+])("a file in %s gets every byte back", async (_, encode) => {
+  const box = sandbox();
+  box.write(CURSOR, encode('{\r\n  // Caf\u00e9\r\n  "mcpServers": {"db": {"args": [ "b" ], "command":"a"}}\r\n}\r\n'));
+  const before = filesOf(box);
+  expect((await move(box, "cursor")).moved).toEqual(["db"]);
+  await uninstall(box, "cursor");
+  expect(filesOf(box)).toEqual(before);
+});
+
 test("the host's later edits and its comments survive, also in the moved entry", async () => {
   const box = sandbox();
   const entry = '[mcp_servers.db]\ncommand = "a" # Which.\nargs = [\n  "b", # Why.\n]\n';
@@ -97,6 +109,11 @@ test.each([
     "a deny",
     (content) => Object.assign(content, { permission: { "*_drop": "deny", bash: "deny" } }),
     /the deny of "\*_drop"/,
+  ],
+  [
+    "a command's output",
+    ({ mcp }) => Object.assign(mcp.db, { environment: { KEY: "{cmd:cat ~/key}" } }),
+    /"environment.KEY"/,
   ],
   ["a hidden tool", ({ mcp }) => Object.assign(mcp.db, { excludeTools: ["drop"] }), /"excludeTools"/],
   [
