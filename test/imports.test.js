@@ -10,7 +10,7 @@ const RANKS = [
   ["config", "net", "output"],
   ["trust", "permission", "catalog"],
   ["auth", "connect", "edit", "custom"],
-  ["login"],
+  ["login", "registry"],
   ["pool"],
   ["routing", "diagnose"],
   ["request"],

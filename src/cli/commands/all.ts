@@ -18,6 +18,7 @@ import { promptCommand, promptsCommand } from "./prompts/definition.js";
 import { removeCommand } from "./remove/definition.js";
 import { readCommand, resourcesCommand } from "./resources/definition.js";
 import { rulesCommand } from "./rules/definition.js";
+import { searchCommand } from "./search/definition.js";
 import { secretCommand } from "./secret/definition.js";
 import { serveCommand } from "./serve/definition.js";
 import { disableCommand, enableCommand } from "./switch/definition.js";
@@ -33,6 +34,7 @@ export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
   [
     "Set-up:",
     [
+      searchCommand,
       addCommand,
       removeCommand,
       enableCommand,
