@@ -32,11 +32,11 @@ export function readConfigText(file: string): string | undefined {
   return bytes && legacyHookDecode(bytes);
 }
 
-/** The same for data, of which no byte may be lost. With `keepBom`, the text gives the same bytes again as UTF-8. */
-export function readText(file: string, { keepBom = false } = {}): string | undefined {
+/** The same for data, of which no byte may be lost. */
+export function readText(file: string): string | undefined {
   const bytes = readBytes(file);
   if (!bytes) return undefined;
-  const text = keepBom ? bytes.toString() : legacyHookDecode(bytes);
+  const text = legacyHookDecode(bytes);
   if (!text.includes(UNREADABLE) || isUtf8(bytes)) return text;
   throw new HostError("config", `Cannot read ${file}: it is not UTF-8 text. Save it as UTF-8.`);
 }

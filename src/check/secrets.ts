@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { readText } from "../base/files.js";
+import { readConfigText } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import { writtenSecrets } from "../config/display.js";
 import { lineFinder, parseDocument } from "../config/document.js";
@@ -63,7 +63,7 @@ async function projectLayers({ config, options, places }: Snapshot): Promise<Lay
     otherHosts().flatMap((host) =>
       host
         .files(places)
-        .filter(({ scope, path }) => scope === "project" && !PRIVATE_FILE.test(path))
+        .filter(({ scope, path, isReadOnly }) => scope === "project" && !isReadOnly && !PRIVATE_FILE.test(path))
         .map((file) => readHost({ ...host, files: () => [file] }, places)),
     ),
   );
@@ -100,7 +100,7 @@ function findingsAround(file: string, inEntries: Finding[]): Finding[] {
 /** A file that cannot be read is reported as a problem of its layer. */
 function textOf(file: string): string {
   try {
-    return readText(file) ?? "";
+    return readConfigText(file) ?? "";
   } catch {
     return "";
   }

@@ -13,7 +13,7 @@ import type { ServerLists } from "../permission/admission.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { ANY_CLIENT } from "./any-client.js";
 import type { DeferredField } from "./deferred-fields.js";
-import { inheritedEnvironment, isInherited } from "./environment.js";
+import { inheritedEnvironment, isGuarded, isInherited } from "./environment.js";
 import { lineageVariable } from "./lineage.js";
 import type { SoleClient } from "./relay.js";
 import { besideConfig, isolatedFolder, maybeSecret, resolveDefinition } from "./resolve.js";
@@ -159,7 +159,7 @@ function localLaunch(
   const base = startFolder(server, places, definition.shared ? places.project : places.cwd);
   const cwd = resolvePath(definition.cwd ?? ".", base, places.home);
   const { passed, withheld } = inheritedEnvironment(places.env, definition);
-  const own = { ...readEnvFile(definition.envFile, base, places), ...definition.environment };
+  const own = { ...givenByHost(server), ...readEnvFile(definition.envFile, base, places), ...definition.environment };
   const env = { ...passed, ...own };
   const valuesWhere = (variables: Record<string, string>, test: (name: string, value: string) => boolean) =>
     Object.entries(variables).flatMap(([name, value]) => (test(name, value) ? value : []));
@@ -184,6 +184,12 @@ function localLaunch(
       },
     }),
   };
+}
+
+/** What the entry's host puts in the environment, but for the keys that are meant for the host itself. */
+function givenByHost({ entry: { variables }, isolated }: ApprovedServer): Record<string, string> {
+  const given = Object.entries(variables?.given ?? {}).filter(([name]) => !isGuarded(name));
+  return { ...Object.fromEntries(given), ...(isolated ? {} : variables?.ofFolder) };
 }
 
 /** `~/` at the start of a word or of a flag's value, except where another shell will read the word. */

@@ -38,6 +38,7 @@ export function resolveDefinition(
   places: Places,
 ): { definition: Definition; secrets: string[]; guessed: string[]; deferred: DeferredField[] } {
   const { entry, definition } = server;
+  const env = { ...entry.variables?.defaults, ...places.env, ...entry.variables?.given };
   const deferred: DeferredField[] = [];
   const secrets: string[] = [];
   const guessed: string[] = [];
@@ -91,7 +92,7 @@ export function resolveDefinition(
             `Use a variable made for this server, or ${allowing(name)}`,
           );
         }
-        const value = Object.hasOwn(places.env, name) ? places.env[name] : undefined;
+        const value = Object.hasOwn(env, name) ? env[name] : undefined;
         if (!value && fallback !== undefined) return fallback();
         if (value === undefined || (!value.trim() && NEVER_EMPTY.includes(path[0] ?? ""))) {
           const state = value === undefined ? "is not set" : "is empty";

@@ -1,6 +1,7 @@
 import { HostError } from "../base/errors.js";
 import { withFileLock } from "../base/file-lock.js";
-import { readText, writeAtomic } from "../base/files.js";
+import { readBytes, writeAtomic } from "../base/files.js";
+import { losslessText } from "./lossless.js";
 
 const START = "<!-- mcpmoor:start -->";
 const END = "<!-- mcpmoor:end -->";
@@ -8,9 +9,9 @@ const END = "<!-- mcpmoor:end -->";
 /** Puts `section` between our markers, adding them at the end if the file has none. True if the file changed. */
 export function writeSection(file: string, section: string): Promise<boolean> {
   const write = async () => {
-    const before = readText(file, { keepBom: true }) ?? "";
+    const { text: before, toBytes } = losslessText(readBytes(file) ?? Buffer.alloc(0));
     const after = withSection(before, section, file);
-    if (after !== before) await writeAtomic(file, after);
+    if (after !== before) await writeAtomic(file, toBytes(after));
     return after !== before;
   };
   return withFileLock(file, write, { isPrivate: false });

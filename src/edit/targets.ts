@@ -37,10 +37,10 @@ export function openCodeTarget(scope: "user" | "project", places: Places): EditT
   return { file, header: { $schema: "https://opencode.ai/config.json" } };
 }
 
-/** Undefined for what is not the user's to edit: an administrator's file, or the text of a variable. */
-export function targetOfLayer({ file, scope }: Layer, places: Places): EditTarget | undefined {
+/** Undefined for what is not the user's to edit: an administrator's file, a plugin's, or the text of a variable. */
+export function targetOfLayer({ file, scope, isReadOnly }: Layer, places: Places): EditTarget | undefined {
   if (file === localFile(places)) return targetOfScope("local", places);
-  return isAbsolute(file) && scope !== "managed" ? { file } : undefined;
+  return isAbsolute(file) && scope !== "managed" && !isReadOnly ? { file } : undefined;
 }
 
 function projectFolders({ cwd, project }: Places): string[] {

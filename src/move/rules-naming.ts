@@ -1,7 +1,7 @@
 // Whether a host's rules, hooks or agents speak of a server. They would stop matching if its tools changed names.
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readText } from "../base/files.js";
+import { readConfigText } from "../base/files.js";
 import { isObject } from "../base/json.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { sanitize } from "../catalog/ids.js";
@@ -86,7 +86,9 @@ function textsIn(value: unknown, holder = ""): string[] {
 function textFilesAt(path: string): string[] {
   try {
     const files = TEXT_FILE.test(path) ? [""] : readdirSync(path, { recursive: true, encoding: "utf8" });
-    return files.map((file) => join(path, file)).flatMap((file) => (TEXT_FILE.test(file) && readText(file)) || []);
+    return files
+      .map((file) => join(path, file))
+      .flatMap((file) => (TEXT_FILE.test(file) && readConfigText(file)) || []);
   } catch {
     return [];
   }

@@ -135,3 +135,10 @@ test.skipIf(process.platform === "win32")("the hook in the docs judges what is s
   });
   expect((await commit("REPLACE_ME", mixed(32))).code).toBe(0);
 });
+
+test("a secret in a .mcp.json above the project is not the project's", async () => {
+  const box = sandbox();
+  box.write("../.mcp.json", withKey(mixed(40)));
+  box.write(".mcp.json", { mcpServers: { own: { command: "server" } } });
+  expect(failures(await offline(box))).toEqual([]);
+});

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hostNamed } from "../../src/config/hosts.js";
 import { Snapshot } from "../../src/host/snapshot.js";
+import { edit } from "../move/support.js";
 import { hasMountNamespace, managedSandbox } from "../permission/managed.js";
 import { sandbox } from "../support/sandbox.js";
-import { actions, load, local, placesOf } from "./support.js";
+import { actions, load, local, OWN_USER_FILE, placesOf } from "./support.js";
 
 const SETTINGS = "~/.claude/settings.json";
 const servers = (...names) => ({ mcpServers: Object.fromEntries(names.map((name) => [name, { command: name }])) });
@@ -177,6 +178,17 @@ describe("plugins", () => {
     const settings = { enabledPlugins: { "p@market": true }, permissions: { deny: ["mcp__plugin_p_a__drop"] } };
     const box = installed({ ".mcp.json": servers("a") }, settings);
     expect(await actions(box, ["plugin:p:a read", "plugin:p:a drop"])).toEqual(["allow", "deny"]);
+  });
+
+  test("its servers are neither imported nor removed", async () => {
+    const box = installed({ ".mcp.json": servers("a") });
+    box.write("~/.claude.json", servers("own"));
+    const [imported, removed] = [
+      await edit(box, ["import", "claude-code"]),
+      await edit(box, ["remove", "plugin:p:a", "--force"]),
+    ];
+    expect([imported.code, removed.code]).toEqual([0, 2]);
+    expect(Object.keys(JSON.parse(box.read(OWN_USER_FILE)).mcp)).toEqual(["own"]);
   });
 
   test("its files are not the user's to edit", async () => {

@@ -220,3 +220,16 @@ test("an install that 0.1.0 made is undone", async () => {
   expect((await uninstall(box, "codex")).lost).toEqual([]);
   expect(contentOf(box, CODEX)).toEqual(contentOf(box, "before.toml"));
 });
+
+test.each([
+  ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
+  ["Windows-1252", (text) => Buffer.from(text, "latin1")],
+])("a file in %s comes back byte for byte", async (_, encode) => {
+  const box = sandbox();
+  const bytes = encode('{ // café\r\n "mcpServers": {"db": {"args":[ "a" ],\r\n"command":"node"}}}\r\n');
+  const file = box.write(CURSOR, bytes);
+  await move(box, "cursor");
+  expect(readFileSync(file)).not.toEqual(bytes);
+  await uninstall(box, "cursor");
+  expect(readFileSync(file)).toEqual(bytes);
+});

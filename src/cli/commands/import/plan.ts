@@ -20,7 +20,8 @@ export interface HostCopy extends Copy {
 }
 
 export async function readWhole(host: OtherHost, places: Places): Promise<HostReading> {
-  const layers = await readHost(host, places);
+  // A copy of a plugin's server would name a folder that its next update removes.
+  const layers = (await readHost(host, places)).filter(({ hostPlugin }) => hostPlugin === undefined);
   const broken = layers.flatMap((layer) => layer.problems).find(({ severity }) => severity !== "note");
   return { host, layers, fault: broken && describeProblem(broken, places) };
 }
