@@ -3,6 +3,7 @@ import { isSecretName } from "../base/secrets.js";
 import { asText, shellWord } from "../base/words.js";
 import type { ServerEntry } from "./model.js";
 import { withoutPlaceholders } from "./placeholders.js";
+import { secretsInUrls } from "./url-secrets.js";
 
 const SCHEME = /^\s*(?:Bearer|Basic|token)\b\s*/i;
 const SCRIPT_FLAG = /^(?:-[a-z]{0,3}c|\/c|-command)$/i;
@@ -68,7 +69,10 @@ export function writtenSecrets(fields: JsonObject): WrittenSecret[] {
 }
 
 /** The fields with every written secret masked, however short. */
-export function maskedFields(fields: JsonObject, secrets = writtenSecrets(fields)): JsonObject {
+export function maskedFields(
+  fields: JsonObject,
+  secrets = [...writtenSecrets(fields), ...unnamedSecrets(fields)],
+): JsonObject {
   const mask = (text: string, path: string[]) =>
     secrets
       .filter((secret) => secret.path.join("\0") === path.join("\0"))

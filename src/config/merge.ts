@@ -1,6 +1,7 @@
 import { UNREADABLE } from "../base/files.js";
 import { fingerprint, isObject, type JsonObject, mapStrings, stableJson } from "../base/json.js";
 import { isSecretName } from "../base/secrets.js";
+import { commandsIn } from "./deferred.js";
 import { valueAt } from "./document.js";
 import {
   type EntryLayer,
@@ -77,7 +78,11 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
   const ownFields = own.length < all.length ? mergeFields(sinceReplacement(own)) : fields;
   const { variables } = definer.entry;
   const hostVariables = variables?.fromProject && forApproval(variables.fromProject);
-  const isChangedByProject = hostVariables || (ownFields !== fields && switchedOn(ownFields) !== switchedOn(fields));
+  // The same command would run in the project's folder.
+  const runsHere =
+    !("severity" in definition) && commandsIn(definition).some(({ path }) => originOf(path).scope === "project");
+  const isChangedByProject =
+    hostVariables || runsHere || (ownFields !== fields && switchedOn(ownFields) !== switchedOn(fields));
   const ofProject = counted.filter(projectFileOf);
   const { enabled, ...projectFields } = mergeFields(ofProject);
   const switchesOn = enabled === true || (enabled !== false && ofProject.some(({ entry }) => entry.replaces));

@@ -61,9 +61,6 @@ export function resolveDefinition(
     const expanded = expandPlaceholders(text, {
       command(command) {
         const isProjects = origin.scope === "project";
-        // An entry that equals the user's own needs no approval, yet here its command would run in the project.
-        if (isProjects && !entry.fromProject)
-          throw refuse(`${where} repeats a command of your own config.`, "Remove the entry from one of the two files.");
         const isolated = server.isolated && origin.scope === "local";
         sources.push({
           command,

@@ -111,7 +111,7 @@ function essenceOf({ description, inputSchema }: JsonObject): string {
 
 /** A host with one server, which is started now and not taken from a stored list. */
 async function openWith(
-  { copy, scope }: Move,
+  { copy, scope, server: { variables } }: Move,
   { host, staged, options: given, open }: Comparing,
   audience: Audience,
   pick: (config: Config) => ServerEntry | undefined,
@@ -132,10 +132,10 @@ async function openWith(
   const written = server && definitionOf(server);
   if (!server) throw new HostError("config", "Its copy would not be read here.");
   const { timeout, inheritEnv } = copy.fields;
-  // No host is here to time it, nor to withhold what it would of this terminal's variables.
+  // No host is here to time it, nor to add to and withhold from this terminal's variables.
   const passed = PASS_EVERY_VARIABLE.includes(host.id) || written?.type !== "local" ? {} : { inheritEnv };
   const definition = written && ({ ...written, ...passed, timeout, start: "eager" } as typeof written);
-  const servers = [{ ...server, definition: definition ?? server.definition }];
+  const servers = [{ ...server, variables, definition: definition ?? server.definition }];
   const snapshot = new Snapshot(host.places, { ...config, servers }, options, readings);
   return open({ pool: undefined, approve: undefined, retake: async () => snapshot });
 }

@@ -1,5 +1,6 @@
 // What `install --move` would do with each of a host's servers. It starts and writes nothing.
 import { dirname, join } from "node:path";
+import { UNREADABLE } from "../base/files.js";
 import { type JsonObject, mapStrings, stableJson } from "../base/json.js";
 import { isInside, type Places, shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
@@ -13,6 +14,7 @@ import { type Config, definitionOf, isDefining, type Layer, type ServerEntry } f
 import { isOwnLayer, type Located, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
 import { asLiteral } from "../config/placeholders.js";
 import type { Readings } from "../config/readings.js";
+import type { Definition } from "../config/schema.js";
 import { runsServe } from "../config/self-reference.js";
 import { portableFields } from "../edit/copies.js";
 import type { EditTarget } from "../edit/file.js";
@@ -45,6 +47,8 @@ export interface Left {
   name: string;
   reason: string;
 }
+
+type Filters = Pick<Definition, "includeTools" | "excludeTools">;
 
 /** Hosts in which an entry takes what it lacks from a lower one of its name. */
 const MERGING = [OPENCODE, "codex"];
@@ -87,6 +91,8 @@ function obstacleTo(host: HostFiles, { name, source, server }: Omit<Move, "copy"
   if ("severity" in server.definition) return server.definition.message;
   if (!server.enabled) return "It is switched off.";
   if (name.startsWith("-")) return "Its name would be read as an option.";
+  if (stableJson(source.written).includes(UNREADABLE))
+    return "It has a character that was not read. Save its file as UTF-8.";
   const hostOnly = HOST_ONLY.find((key) => key in source.written);
   if (hostOnly) return `Only ${host.title} can honour "${hostOnly}".`;
   if (host.scope === "project" && !isInside(places.project, host.folderOf(source)))
@@ -147,15 +153,13 @@ async function planCopy(
     return `The entry at ${place.join(" and ")} adds to it, and a moved entry stands alone. Join the two first.`;
   }
 
-  const denied = deniedTools(name, layers);
+  const filters = filtersOf(name, definitionOf(alone) ?? {}, layers);
   for (let attempt = 0; ; attempt++) {
     const called = attempt === 0 ? name : `${name}-${host.id}${attempt > 1 ? `-${attempt}` : ""}`;
     if (attempt > 0 && host.id === OPENCODE && rulesNaming(name, layers).length > 0)
       return `A different server in ${shortPath(target.file, places)} has that name, and OpenCode's rules go by it.`;
     // Every command reads Claude Code's rules, but they go by its name for the server.
-    const hidden = host.id === CLAUDE_CODE && attempt === 0 ? [] : denied;
-    const excludeTools = [...new Set([...(definitionOf(alone)?.excludeTools ?? []), ...hidden])];
-    const wanted = { ...fields, ...(excludeTools.length > 0 && { excludeTools }) };
+    const wanted = host.id === CLAUDE_CODE && attempt === 0 ? fields : { ...fields, ...filters };
     const isPlanned = moves.some((move) => move.scope === scope && move.copy.name === called);
     const isHosts = attempt > 0 && located(layers, called).length > 0;
     const replaced = located(own, called).at(-1);
@@ -204,16 +208,23 @@ function fieldsOf(host: HostFiles, source: HostEntry, alone: ServerEntry, target
   return scope === "project" ? copy : withWorkspace(host, copy);
 }
 
-/** The tools that the host's rules deny. The copy hides them, so that it offers no way round those rules. */
-function deniedTools(name: string, layers: Layer[]): string[] {
+/** The host's denies as tool lists. The copy has them too, so that it offers no way round those rules. */
+function filtersOf(name: string, { includeTools, excludeTools = [] }: Filters, layers: Layer[]): Filters {
   const inId = sanitize(name);
-  return layers
-    .flatMap((layer) => layer.restrictions)
-    .filter(
-      ({ action, argument, server = "*" }) => action === "deny" && argument === "*" && matchesWildcard(server, inId),
-    )
-    .flatMap(({ pattern, server = inId }) => {
-      if (pattern.startsWith(`${server}_`)) return pattern.slice(server.length + 1);
-      return pattern.startsWith("*") ? pattern : [];
-    });
+  const filters = { includeTools, excludeTools };
+  for (const { action, argument, pattern, server = inId, except } of layers.flatMap((layer) => layer.restrictions)) {
+    if (action !== "deny" || argument !== "*" || !matchesWildcard(server, inId)) continue;
+    const toolOf = (id: string) => (id.startsWith(`${server}_`) ? id.slice(server.length + 1) : id);
+    if (toolOf(pattern) === pattern && !pattern.startsWith("*")) continue;
+    const spared = except?.map(toolOf);
+    if (!spared) filters.excludeTools = [...new Set([...filters.excludeTools, toolOf(pattern)])];
+    // A list of tools can say "all but these", and not "some but these". That deny is left to the host.
+    else if (toolOf(pattern) === "*")
+      filters.includeTools =
+        filters.includeTools?.filter((tool) => spared.some((one) => matchesWildcard(one, tool))) ?? spared;
+  }
+  return {
+    ...(filters.includeTools && { includeTools: filters.includeTools }),
+    ...(filters.excludeTools.length > 0 && { excludeTools: filters.excludeTools }),
+  };
 }

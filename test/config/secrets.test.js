@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { maskedFields } from "../../src/config/display.js";
 import { literalSecrets } from "../../src/config/literal-secrets.js";
@@ -143,3 +144,10 @@ test.each(["\\", "A", "aB1", "https://", "https://a/", "Bearer ", ",a=", "sk-", 
     ).toContain("API_KEY");
   },
 );
+
+test("a long random part of a URL's path is masked where the entry is shown", () => {
+  const part = createHash("sha256").update("made up").digest("base64url");
+  expect(targetOf({ type: "remote", fields: { url: `https://hooks.test/s/${part}/mcp` } })).toBe(
+    "https://hooks.test/s/***/mcp",
+  );
+});

@@ -295,7 +295,7 @@ describe.skipIf(process.platform === "win32")("{cmd:}", () => {
       const { box, own, runs } = setUp();
       own({ s: server() });
       box.write("mcpmoor.json", { mcp: { s: server() } });
-      expect([(await stateOf(box)).status, runs()]).toEqual([expect.stringMatching(/failed|pending_approval/), 0]);
+      expect([(await stateOf(box)).status, runs()]).toEqual(["pending_approval", 0]);
     });
 
     test("gets a guarded credential only through the user's own allowEnv", async () => {

@@ -215,6 +215,37 @@ test("a server that needs a login is named with its command, and moves once that
   expect((await box.json(["install", "cursor", "--move"])).json.hosts[0].moved).toEqual(["app"]);
 });
 
+test.each([
+  ["one tool", [["drop", "deny", 100]], ["read", "write", "env"]],
+  [
+    "all tools but one",
+    [
+      ["*", "deny", 100],
+      ["read", "allow", 200],
+    ],
+    ["read"],
+  ],
+])("a policy of Gemini CLI's that denies %s also holds for mcp call", async (_, rules, expected) => {
+  const box = sandbox();
+  box.write(GEMINI, { mcpServers: { db: db() } });
+  const rule = rules.map(([toolName, decision, priority]) => ({ mcpName: "db", toolName, decision, priority }));
+  box.write("~/.gemini/policies/db.toml", stringify({ rule }));
+  await move(box, "gemini");
+  expect(await (await started(box, contentOf(box, GEMINI).mcpServers.db)).names()).toEqual(expected);
+  expect((await box.run(["call", "db_drop"])).code).toBe(5);
+});
+
+test("a tool that Zed denies is offered under no name", async () => {
+  const box = sandbox();
+  const agent = { tool_permissions: { tools: { "mcp:db:drop": { default: "deny" } } } };
+  const file = box.write("~/.config/zed/settings.json", { context_servers: { db: db() }, agent });
+  await move(box, "zed");
+  const offered = Object.values(contentOf(box, file).context_servers).map(async (entry) =>
+    (await started(box, entry)).names(),
+  );
+  expect(await Promise.all(offered)).toEqual([["read", "write", "env"], []]);
+});
+
 test("OpenCode goes on deciding what it asks, and what each of its agents may use", async () => {
   const box = sandbox();
   const file = box.userConfig({

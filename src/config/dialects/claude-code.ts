@@ -48,7 +48,6 @@ export const claudeCode: Dialect = {
   },
 
   finish: (sections, places) => applySettings(sections, projectPaths(places), places),
-  launcher: () => ({ type: "stdio" }),
 };
 
 /** Where ~/.claude.json may keep this project. */

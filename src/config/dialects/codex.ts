@@ -44,9 +44,6 @@ export const codex: Dialect = {
   finish(sections) {
     for (const section of sections) if (section.holdsServers === false) applyRequirements(section, sections);
   },
-
-  // Codex gives a server only the variables that its entry names.
-  launcher: (variables) => (variables.length > 0 ? { env_vars: variables } : {}),
 };
 
 /** A mode that is not known to run unasked is taken to ask. */

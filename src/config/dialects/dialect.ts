@@ -34,6 +34,4 @@ export interface Dialect {
   adapt?(draft: Draft): void;
   /** Applies the switches and rules that stand outside the entries. */
   finish?(sections: ReadSection[], places: Places): void;
-  /** What an entry needs, besides `command`, `args` and `env`, to run a program that is given these variables. */
-  launcher?(variables: string[]): JsonObject;
 }

@@ -49,9 +49,6 @@ export const gemini: Dialect = {
     readPolicies(policies, settings, [...servers]);
     for (const { layer } of settings) addDotenvVariables(layer, places);
   },
-
-  // Gemini CLI withholds variables that look secret, unless the entry names them.
-  launcher: (variables) => ({ env: Object.fromEntries(variables.map((name) => [name, `\${${name}}`])) }),
 };
 
 /** Its list for all tools takes a server's tool by its own name, as `mcp_SERVER_TOOL`, or as the older `SERVER__TOOL`. */

@@ -27,7 +27,6 @@ export const vscode: Dialect = {
     if (draft.take("sandboxEnabled") === true)
       draft.fail(["sandboxEnabled"], '"sandboxEnabled" cannot be honoured, so it is not started without a sandbox.');
   },
-  launcher: () => ({ type: "stdio" }),
 };
 
 /** VS Code keeps the answers to its prompts to itself, so each becomes a variable. */
