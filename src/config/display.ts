@@ -101,3 +101,12 @@ export function replaceSecret(text: string, value: string, replacement: string):
   const at = text.lastIndexOf(value);
   return at < 0 ? text : text.slice(0, at) + replacement + text.slice(at + value.length);
 }
+
+/** The parts of its URLs that give access though no name says so. */
+function unnamedSecrets({ url, command }: JsonObject): WrittenSecret[] {
+  const found: WrittenSecret[] = [];
+  mapStrings({ url, command }, (text, path) =>
+    found.push(...secretsInUrls(withoutPlaceholders(text)).map((value) => ({ path, name: "", value }))),
+  );
+  return found;
+}

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { maskedFields } from "../../src/config/display.js";
+import { maskedFields, targetOf } from "../../src/config/display.js";
 import { literalSecrets } from "../../src/config/literal-secrets.js";
 import { Redactor } from "../../src/output/redact.js";
 import { madeUp } from "./made-up-tokens.js";

@@ -1,4 +1,3 @@
-import type { JsonObject } from "../../base/json.js";
 import type { Places } from "../../base/places.js";
 import type { Document, SyntaxFault } from "../document.js";
 import type { Excerpts } from "../excerpt.js";
