@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { installOutside } from "../../scripts/outside-tools.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
-import { sdkStdio } from "../support/servers.js";
+import { listen, sdkStdio } from "../support/servers.js";
+import { chatCompletions } from "./model-apis.js";
 import { scriptedModel } from "./scripted-model.js";
 
 test("the AI SDK example answers through a tool", async () => {
@@ -20,13 +21,17 @@ test("the AI SDK example answers through a tool", async () => {
     { x: 40, y: 2 },
     { a: "40", b: 2 },
   ].map((args) => ({ call: "calc_add", args }));
-  const model = await scriptedModel((results) => tries[results.length] ?? { say: `It is ${results.at(-1)}.` });
+  const model = scriptedModel(
+    chatCompletions,
+    (results) => tries[results.length] ?? { say: `It is ${results.at(-1)}.` },
+  );
+  const { origin } = await listen(model.handler);
 
   const run = await box.spawn(process.execPath, ["agent.mjs", "Add 40 and 2"], {
-    env: { MODEL_URL: model.url },
+    env: { MODEL_URL: `${origin}/v1` },
     input: "",
   }).done;
   expect(run).toMatchObject({ code: 0, stdout: "It is 42.\n" });
-  expect(model.turns[0].tools.map((tool) => tool.function.name)).toEqual(["calc_add"]);
-  expect(model.turns[1].messages.at(-1).content).toContain("calc_add(a: number, b: number)");
+  expect(model.turns[0].tools.map((tool) => tool.name)).toEqual(["calc_add"]);
+  expect(model.turns[1].results[0]).toContain("calc_add(a: number, b: number)");
 });

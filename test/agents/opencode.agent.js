@@ -1,23 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { installOutside } from "../../scripts/outside-tools.js";
 import { BIN, sandbox } from "../support/sandbox.js";
-import { listen, reference } from "../support/servers.js";
-import { scriptedModel } from "./scripted-model.js";
-
-const OFFLINE = Object.fromEntries(
-  ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"].map((name) => [
-    `OPENCODE_DISABLE_${name}`,
-    "1",
-  ]),
-);
-
-function opencodeBinary() {
-  const modules = installOutside("opencode-ai@1.19.5");
-  const builds = readdirSync(modules).filter((name) => name.startsWith(`opencode-${process.platform}-`));
-  return builds.map((name) => join(modules, name, "bin/opencode")).find(existsSync);
-}
+import { reference } from "../support/servers.js";
+import { openCode } from "./agents.js";
+import { runAgent } from "./run-agent.js";
 
 async function runTask(serveFlags, steps) {
   const box = sandbox();
@@ -27,29 +12,11 @@ async function runTask(serveFlags, steps) {
     mcp: { files: reference("filesystem", box.project) },
     permission: { files_write_file: "deny" },
   });
-  const script = steps(note);
-  const model = await scriptedModel((results) => script[results.length] ?? { say: `Answer: ${results.at(-1)}` });
-  const provider = {
-    npm: "@ai-sdk/openai-compatible",
-    options: { baseURL: model.url, apiKey: "unused" },
-    models: { script: {} },
-  };
-  box.userConfig({
-    provider: { local: provider },
-    model: "local/script",
-    autoupdate: false,
-    share: "disabled",
-    mcp: { gateway: { type: "local", command: [process.execPath, BIN, "serve", ...serveFlags] } },
-  });
-  // OpenCode installs its plugin package in the background, which must not leave this machine.
-  const registry = await listen((_, response) => response.writeHead(404).end());
-  const env = { ...OFFLINE, PWD: box.project, npm_config_registry: registry.origin };
-  const run = await box.spawn(opencodeBinary(), ["run", "How wide is the moor?"], { env, input: "" }).done;
-  expect(run.code, run.all).toBe(0);
-  expect(run.stdout).toContain("Answer: The moor is 42 km wide.");
-  expect(JSON.stringify(model.turns)).not.toContain("files_write_file");
-  const offered = model.turns[0].tools.map((tool) => tool.function.name).filter((name) => name.startsWith("gateway_"));
-  return { offered, turns: model.turns };
+  box.userConfig({ mcp: { gateway: { type: "local", command: [process.execPath, BIN, "serve", ...serveFlags] } } });
+  const { stdout, turns } = await runAgent(box, openCode, steps(note));
+  expect(stdout).toContain("Answer: The moor is 42 km wide.");
+  expect(JSON.stringify(turns)).not.toContain("files_write_file");
+  return { offered: turns[0].tools.map(({ name }) => name).filter((name) => name.startsWith("gateway_")), turns };
 }
 
 test("OpenCode completes a task through the gateway, and never sees the denied tool", async () => {
@@ -63,5 +30,5 @@ test("OpenCode does the same through search", async () => {
     { call: "gateway_call_tool", args: { name: "files_read_text_file", arguments: { path } } },
   ]);
   expect(offered.sort()).toEqual(["gateway_call_tool", "gateway_search_tools"]);
-  expect(turns[1].messages.at(-1).content).toContain("files_read_text_file");
+  expect(turns[1].results[0]).toContain("files_read_text_file");
 });
