@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { type JsonObject, stableJson } from "../base/json.js";
+import type { ServerEntry } from "../config/model.js";
 import { clientInfo } from "../connect/capabilities.js";
 import type { ListKind } from "../connect/connection.js";
 import { isShared, type Launch } from "../connect/launch.js";
@@ -37,9 +38,18 @@ export class Audience {
   revision: string | undefined;
 
   /** A shared server has other clients too. */
-  adjustLaunch(launch: Launch): Launch {
+  adjustLaunch(launch: Launch, { fields }: ServerEntry): Launch {
     const { capabilities: client, soleClient, revision: clientRevision } = this;
-    return isShared(launch) ? launch : { ...launch, client, soleClient, clientRevision };
+    if (isShared(launch)) return launch;
+    // A moved server has its host's roots without asking for any, so where the host has none, neither has it.
+    const hasNoRoots = launch.relaysRoots && fields.roots === undefined && !client?.roots;
+    return {
+      ...launch,
+      client,
+      soleClient,
+      clientRevision,
+      ...(hasNoRoots && { roots: undefined, relaysRoots: false }),
+    };
   }
 }
 

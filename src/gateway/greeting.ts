@@ -89,10 +89,16 @@ async function ofOne(gateway: Gateway): Promise<Greeting & { capabilities: Capab
 
 async function ofAll({ host, live, isSearch }: Gateway): Promise<Greeting & { capabilities: Capabilities }> {
   await live.started(INSTRUCTIONS_WAIT_MS);
+  // Agents give their model more tools for any server that has resources, which an empty gateway must not cause.
+  const unused = live.states.filter(({ status }) => ["disabled", "blocked", "pending_approval"].includes(status));
+  const isEmpty = live.tools.length === 0 && unused.length === host.servers.entries().length;
+  const instructions = instructionsOf(host, live, isSearch);
+  if (isEmpty && host.snapshot.options.forHost !== undefined)
+    return { capabilities: { tools: CHANGING }, instructions };
   const named = live.states.flatMap(
     (state) => (state.status === "connected" && state.list.capabilities.extensions) || [],
   );
-  return { capabilities: everything(named.filter(isObject)), instructions: instructionsOf(host, live, isSearch) };
+  return { capabilities: everything(named.filter(isObject)), instructions };
 }
 
 /** `named` is each server's extensions. */

@@ -123,7 +123,7 @@ async function openWith(
     movedScope: scope,
     // The caller has seen to the approval of a project's entry.
     trust: scope === "project",
-    adjustLaunch: (launch) => ({ ...audience.adjustLaunch(launch), client: {} }),
+    adjustLaunch: (launch, entry) => ({ ...audience.adjustLaunch(launch, entry), client: {} }),
   };
   const readings = new Readings(staged.byPath);
   const config = await loadConfig(host.places, options, readings);

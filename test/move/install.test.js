@@ -33,7 +33,9 @@ test("a moved server keeps its tool names, variables and folder, in a repository
   expect(await client.names()).toEqual(["read", "write", "env"]);
   expect(await client.data("write")).toMatchObject({ name: "write" });
   expect(await client.data("env")).toMatchObject({ env: { DB_TOKEN: "inherited" }, cwd: box.project });
-  expect(await (await started(box, mcpServers.mcpmoor)).names(), "no tool appears twice").toEqual([]);
+  const rest = await started(box, mcpServers.mcpmoor);
+  expect(await rest.names(), "no tool appears twice").toEqual([]);
+  expect(Object.keys(rest.greeting.result.capabilities)).toEqual(["tools"]);
 });
 
 test("the host's variables and roots go to a moved server only through the host, and can be narrowed", async () => {
@@ -47,6 +49,14 @@ test("the host's variables and roots go to a moved server only through the host,
   const { mcp } = contentOf(box, OWN_USER_FILE);
   box.write(OWN_USER_FILE, { mcp: { db: { ...mcp.db, inheritEnv: false, roots: false } } });
   expect(await served(box, "db", "cursor")).toMatchObject({ withheld: ["DB_TOKEN"], roots: undefined });
+});
+
+test.each([[{}], [{ roots: {} }]])("a moved server is offered roots only as its host is: %j", async (capabilities) => {
+  const box = sandbox();
+  box.write(CURSOR, { mcpServers: { db: db({ log: box.path("log") }) } });
+  await move(box, "cursor");
+  await (await started(box, contentOf(box, CURSOR).mcpServers.db, { capabilities })).names();
+  expect(JSON.parse(box.lines("log")[0]).params.capabilities.roots).toEqual(capabilities.roots);
 });
 
 test("a server that its host would not start here still needs the folder's approval", async () => {

@@ -76,7 +76,7 @@ async function openGateway(
     only,
     forHost: flags.for,
     movedScope,
-    adjustLaunch: (launch, entry) => audience.adjustLaunch(guard(launch, entry)),
+    adjustLaunch: (launch, entry) => audience.adjustLaunch(guard(launch, entry), entry),
   };
   let host = await openHost(context, options);
   if (only !== undefined) host.snapshot.entry(only);
