@@ -1,17 +1,18 @@
-import { basename, dirname, join, parse } from "node:path";
+import { basename, dirname, isAbsolute, join, parse } from "node:path";
 import type { Tool } from "@modelcontextprotocol/client";
 import { HostError } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { isObject, type JsonObject, mapStrings, parseJson, stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { valueAt } from "../config/document.js";
-import type { ServerEntry } from "../config/model.js";
+import type { Origin, ServerEntry } from "../config/model.js";
 import { Redactor } from "../output/redact.js";
 import { namesIn } from "./definitions.js";
 
 export const LOCK_VERSION = 1;
 /** A short value such as a region is more likely an example in a description than a secret. */
 const LONGEST_SETTING = 15;
+const PRIVATE_LOCK = "private.lock.json";
 const HOST_FOLDERS = [".opencode", ".cursor", ".vscode", ".codex", ".gemini", ".zed"];
 
 export interface LockedServer {
@@ -23,9 +24,19 @@ export interface LockedServer {
 
 export type LockedServers = Map<string, LockedServer>;
 
-/** The lock file beside the config that defines this server. Only a project's servers have one. */
-export function lockPathOf({ origin }: ServerEntry): string | undefined {
-  return origin.scope === "project" ? lockPathBeside(origin.file) : undefined;
+/** The lock file for the servers of this config. An administrator's have none, nor have those that are in no file. */
+export function lockPathFor({ file, scope }: Pick<Origin, "file" | "scope">, places: Places): string | undefined {
+  if (scope === "project") return lockPathBeside(file);
+  if (scope === "managed" || !isAbsolute(file)) return undefined;
+  return join(scope === "user" ? places.data : places.projectData, PRIVATE_LOCK);
+}
+
+export function lockPathOf({ origin }: ServerEntry, places: Places): string | undefined {
+  return lockPathFor(origin, places);
+}
+
+export function isPrivateLock(path: string): boolean {
+  return basename(path) === PRIVATE_LOCK;
 }
 
 export function lockPathBeside(configFile: string): string {
@@ -53,7 +64,7 @@ export function readLock(path: string): LockedServers | undefined {
   }
   const why = /^<{7} /m.test(text) ? "has merge conflict markers" : "is damaged";
   throw new HostError("config", `The lock file ${path} ${why}.`, {
-    hint: "Restore it from version control, or delete it and run: mcp lock",
+    hint: `${isPrivateLock(path) ? "Delete" : "Restore it from version control, or delete"} it and run: mcp lock`,
   });
 }
 

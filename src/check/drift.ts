@@ -21,9 +21,9 @@ export function driftCheck(listed: ListedServer, snapshot: Snapshot): Check[] {
   return [{ name: "lock", outcome: "fail", message, detail: describeChanges(changes), hint: ACCEPT }];
 }
 
-/** Fails a server that is missing from the lock file beside its config. */
+/** Fails a project's server that is missing from the lock file beside its config. */
 export function unlockedCheck(entry: ServerEntry, snapshot: Snapshot): Check[] {
-  const path = lockPathOf(entry);
+  const path = entry.origin.scope === "project" ? lockPathOf(entry, snapshot.places) : undefined;
   if (snapshot.locked(entry) || path === undefined || !readLock(path)) return [];
   return [
     { name: "lock", outcome: "fail", message: `It is not in ${shortPath(path, snapshot.places)}.`, hint: ACCEPT },
@@ -31,7 +31,7 @@ export function unlockedCheck(entry: ServerEntry, snapshot: Snapshot): Check[] {
 }
 
 export function removedServerChecks(snapshot: Snapshot): Check[] {
-  return lockPaths(snapshot).flatMap((file) =>
+  return lockPaths(snapshot, ["project"]).flatMap((file) =>
     removedServers(file, readLock(file) ?? new Map(), snapshot).map((server): Check => {
       const message = `It is in ${shortPath(file, snapshot.places)} but no longer in the config: a breaking change.`;
       return { server, name: "lock", outcome: "fail", message, hint: ACCEPT, at: { file, line: 1 } };

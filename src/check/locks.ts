@@ -4,33 +4,35 @@ import { withFileLock } from "../base/file-lock.js";
 import { writeAtomic } from "../base/files.js";
 import { stableJson } from "../base/json.js";
 import {
+  isPrivateLock,
   LOCK_VERSION,
   type LockedServer,
   type LockedServers,
-  lockPathBeside,
+  lockPathFor,
   lockPathOf,
   portable,
   readLock,
 } from "../catalog/lock-file.js";
+import type { Scope } from "../config/model.js";
 import type { Snapshot } from "../host/snapshot.js";
 import { visibleJson } from "../output/visible.js";
 import type { ListedServer } from "../routing/catalog.js";
 
-/** Every lock file that this project's config could have. */
-export function lockPaths({ config }: Snapshot): string[] {
-  const layers = config.layers.filter(({ scope, file }) => scope === "project" && !file.endsWith(".md"));
-  return [...new Set(layers.map(({ file }) => lockPathBeside(file)))];
+/** Every lock file that the config of these scopes could have. */
+export function lockPaths({ config, places }: Snapshot, scopes: readonly Scope[]): string[] {
+  const layers = config.layers.filter(({ scope, file }) => scopes.includes(scope) && !file.endsWith(".md"));
+  return [...new Set(layers.flatMap((layer) => lockPathFor(layer, places) ?? []))];
 }
 
 /** What `mcp lock` would record for this server now. */
 export function liveRecord({ entry, link, list }: ListedServer, snapshot: Snapshot): LockedServer {
-  const source = relative(dirname(lockPathOf(entry) ?? ""), entry.origin.file).replaceAll(sep, "/");
+  const source = relative(dirname(lockPathOf(entry, snapshot.places) ?? ""), entry.origin.file).replaceAll(sep, "/");
   return { source, ...portable(list, link.launch, snapshot.places, snapshot.locked(entry)?.server) };
 }
 
 /** Locked servers that their config no longer defines. One whose config was not read this time is left alone. */
-export function removedServers(path: string, locked: LockedServers, { config }: Snapshot): string[] {
-  const layers = config.layers.filter(({ scope, file }) => scope === "project" && lockPathBeside(file) === path);
+export function removedServers(path: string, locked: LockedServers, { config, places }: Snapshot): string[] {
+  const layers = config.layers.filter((layer) => lockPathFor(layer, places) === path);
   const defined = new Set(layers.flatMap(({ entries }) => entries.map(({ name }) => name)));
   const wasUnderstood = (file: string) =>
     layers.some((layer) => layer.file === file && layer.problems.every(({ severity }) => severity !== "skipped"));
@@ -42,12 +44,13 @@ export function removedServers(path: string, locked: LockedServers, { config }: 
 
 /** Applies `edit` to the file's servers under its lock. The same servers always give the same bytes. */
 export function updateLock(path: string, edit: (servers: LockedServers) => void): Promise<void> {
+  const isPrivate = isPrivateLock(path);
   const save = async () => {
     const servers = readLock(path) ?? new Map();
     edit(servers);
     // Invisible characters are written as escapes, so that a review of the file sees them.
     const text = visibleJson(stableJson({ version: LOCK_VERSION, servers: Object.fromEntries(servers) }, 2));
-    await writeAtomic(path, `${text}\n`);
+    await writeAtomic(path, `${text}\n`, { isPrivate });
   };
-  return withFileLock(path, save, { isPrivate: false });
+  return withFileLock(path, save, { isPrivate });
 }

@@ -4,6 +4,7 @@ import { withFileLock } from "../base/file-lock.js";
 import { readBytes, UNREADABLE, writeAtomic } from "../base/files.js";
 import { isObject, type JsonObject, stableJson } from "../base/json.js";
 import { parseDocument, valueAt } from "../config/document.js";
+import type { JsonPath } from "../config/model.js";
 import * as jsonc from "./jsonc.js";
 import { losslessText } from "./lossless.js";
 
@@ -18,7 +19,7 @@ export interface EditTarget {
 
 /** Without a value, the member is removed. */
 export interface Edit {
-  path: string[];
+  path: JsonPath;
   value?: unknown;
 }
 
@@ -49,9 +50,9 @@ async function planEdit(
 ): Promise<{ before: string; after: string; bytes: Buffer }> {
   const isToml = /\.toml$/i.test(file);
   const toml = isToml ? await import("./toml.js") : undefined;
-  const [setMember, removeMember] = toml
-    ? [toml.setTomlTable, toml.removeTomlTable]
-    : [jsonc.setMember, jsonc.removeMember];
+  const removeMember = toml?.removeTomlTable ?? jsonc.removeMember;
+  const setMember = (text: string, path: JsonPath, value: unknown) =>
+    toml ? toml.setTomlTable(text, path.map(String), value) : jsonc.setMember(text, path, value);
   const parse = isToml ? (await import("../config/toml.js")).parseToml : parseDocument;
   const refuse = (where: string, reason: string) =>
     new HostError("config", `Cannot edit ${where}: ${reason}`, {
@@ -78,7 +79,7 @@ async function planEdit(
   let edited = text;
   try {
     for (const { path, value } of edits)
-      edited = value === undefined ? removeMember(edited, path) : setMember(edited, path, value);
+      edited = value === undefined ? removeMember(edited, path.map(String)) : setMember(edited, path, value);
   } catch (error) {
     throw refuse(file, `${messageOf(error)}.`);
   }

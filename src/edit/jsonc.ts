@@ -4,6 +4,7 @@ import { createScanner, type Node, parseTree } from "jsonc-parser";
 import { stringifyExact } from "../base/exact-json.js";
 import { isObject } from "../base/json.js";
 import { withPlainIndents } from "../config/document.js";
+import type { JsonPath } from "../config/model.js";
 
 interface Token {
   text: string;
@@ -15,14 +16,20 @@ interface Token {
 const LONGEST_INLINE = 100;
 
 /** Sets the value at `path` in text that parses, making the objects on the way. No other byte changes. */
-export function setMember(source: string, path: string[], value: unknown): string {
+export function setMember(source: string, path: JsonPath, value: unknown): string {
   const eol = /\r\n|\n|\r/.exec(source)?.[0] ?? "\n";
   const root = treeOf(source);
   if (!root) return setMember(`${source}${/^\ufeff?$|[\r\n]$/.test(source) ? "" : eol}{}${eol}`, path, value);
   const unit = indentAt(source, root.children?.[0]?.offset ?? 0) || "  ";
   let node = root;
   for (const [at, key] of path.entries()) {
-    const nested = (from: number) => path.slice(from).reduceRight((inner, step) => ({ [step]: inner }), value);
+    const nested = (from: number) => path.slice(from).reduceRight<unknown>((inner, step) => ({ [step]: inner }), value);
+    if (typeof key === "number") {
+      const item = node.type === "array" ? node.children?.[key] : undefined;
+      if (!item) throw new Error(`"${path.slice(0, at).join(".")}" has no item ${key}`);
+      node = item;
+      continue;
+    }
     if (node.type === "null") return replace(source, node, nested(at), unit, eol);
     if (node.type !== "object") throw new Error(`"${path.slice(0, at).join(".")}" is not an object`);
     const next = memberOf(node, key)?.children?.[1];

@@ -14,9 +14,11 @@ export interface Preset {
 const remote = (url: string, rest: JsonObject = {}) => ({ type: "remote", url, ...rest });
 const local = (command: string[], rest: JsonObject = {}) => ({ type: "local", command, ...rest });
 const npx = (name: string, ...args: string[]) => ["npx", "-y", name, ...args];
-const reference = (name: string, ...args: string[]) => local(npx(`@modelcontextprotocol/server-${name}`, ...args));
+const reference = (name: string, ...args: string[]) =>
+  local(npx(`@modelcontextprotocol/server-${name}@2026.8.31`, ...args));
 const archived = (name: string, successor: string) => `${name} is archived, so this is ${successor}.`;
 
+/** Each version is the one that the preset was tried with. `add` takes it when it cannot ask for the newest. */
 export function presets(): Preset[] {
   return [
     {
@@ -29,7 +31,7 @@ export function presets(): Preset[] {
       about: "A test server that shows every feature of the protocol",
       entry: () => reference("everything"),
     },
-    { name: "fetch", about: "Fetch web pages as Markdown", entry: () => local(["uvx", "mcp-server-fetch"]) },
+    { name: "fetch", about: "Fetch web pages as Markdown", entry: () => local(["uvx", "mcp-server-fetch@2026.10.24"]) },
     {
       name: "filesystem",
       about: "Read, search and write files in the allowed folders",
@@ -45,7 +47,7 @@ export function presets(): Preset[] {
       name: "git",
       about: "Read and change a Git repository",
       operand: { usage: "[DIR]", kind: "folder", fallback: "." },
-      entry: (folder) => local(["uvx", "mcp-server-git", "--repository", ...folder]),
+      entry: (folder) => local(["uvx", "mcp-server-git@2026.10.19", "--repository", ...folder]),
     },
     {
       name: "github",
@@ -66,19 +68,19 @@ export function presets(): Preset[] {
         environment: { MEMORY_FILE_PATH: `${homePlaceholder()}/.mcp-memory.jsonl` },
       }),
     },
-    { name: "playwright", about: "Drive a web browser", entry: () => local(npx("@playwright/mcp@latest")) },
+    { name: "playwright", about: "Drive a web browser", entry: () => local(npx("@playwright/mcp@0.0.86")) },
     {
       name: "postgres",
       about: "Query a PostgreSQL database",
       history: archived("@modelcontextprotocol/server-postgres", "Bytebase's DBHub, which can also write"),
       entry: () =>
-        local(npx("@bytebase/dbhub", "--transport", "stdio"), { environment: { DSN: "{env:DATABASE_URL}" } }),
+        local(npx("@bytebase/dbhub@2.1.0", "--transport", "stdio"), { environment: { DSN: "{env:DATABASE_URL}" } }),
     },
     {
       name: "puppeteer",
       about: "Drive and inspect Chrome",
       history: archived("@modelcontextprotocol/server-puppeteer", "the Chrome DevTools server"),
-      entry: () => local(npx("chrome-devtools-mcp@latest")),
+      entry: () => local(npx("chrome-devtools-mcp@1.13.0")),
     },
     {
       name: "sentry",
@@ -95,7 +97,7 @@ export function presets(): Preset[] {
       about: "Read and post Slack messages",
       history: archived("@modelcontextprotocol/server-slack", "Zencoder's continuation of it"),
       entry: () =>
-        local(npx("@zencoderai/slack-mcp-server"), {
+        local(npx("@zencoderai/slack-mcp-server@0.0.1"), {
           environment: { SLACK_BOT_TOKEN: "{env:SLACK_BOT_TOKEN}", SLACK_TEAM_ID: "{env:SLACK_TEAM_ID}" },
         }),
     },
@@ -104,12 +106,12 @@ export function presets(): Preset[] {
       about: "Query a SQLite database",
       operand: { usage: "FILE", kind: "file" },
       history: "mcp-server-sqlite is archived, and gets no more fixes.",
-      entry: (file) => local(["uvx", "mcp-server-sqlite", "--db-path", ...file]),
+      entry: (file) => local(["uvx", "mcp-server-sqlite@2025.4.25", "--db-path", ...file]),
     },
     {
       name: "time",
       about: "The time, and conversion between time zones",
-      entry: () => local(["uvx", "mcp-server-time"]),
+      entry: () => local(["uvx", "mcp-server-time@2026.10.19"]),
     },
   ];
 }

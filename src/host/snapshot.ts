@@ -171,8 +171,9 @@ export class Snapshot implements ConfigView {
 
   /** The lock files that could hold this server, nearest first. A subfolder that redefines it does not lift a lock. */
   lockPathsOf(entry: ServerEntry): string[] {
-    const own = lockPathOf(entry);
+    const own = lockPathOf(entry, this.places);
     if (own === undefined) return [];
+    if (entry.origin.scope !== "project") return [own];
     const naming = this.config.layers.filter(
       ({ scope, entries }) => scope === "project" && entries.some(({ name }) => name === entry.name),
     );

@@ -23,7 +23,7 @@ export interface RegistryOptions {
 /** Reads version 0.1 of the MCP registry's API. It sends no credentials. */
 export class RegistryClient {
   private readonly http: HttpClient;
-  private readonly base: URL;
+  readonly base: URL;
 
   constructor(
     url: string,

@@ -26,6 +26,7 @@ const inputs = z.nullish(z.array(inputSchema));
 const packageSchema = z.object({
   registryType: z.string(),
   identifier: z.string(),
+  registryBaseUrl: text,
   version: text,
   transport: z.nullish(z.object({ type: text })),
   runtimeArguments: inputs,

@@ -43,6 +43,13 @@ test("commands, flags, servers, ids and arguments come from the last catalog, wi
   expect(await after("tools")).toEqual(["files", ODD_NAME, "files_read"]);
   expect(await after("ls files")).toEqual([ODD_NAME]);
   expect(await after("disable")).toEqual(["files"]);
+  expect(await after("update files")).toEqual([ODD_NAME]);
+  expect(await after("search")).toContain("postgres");
+  expect(await after("add com.example/a --via")).toEqual(["npm", "pypi", "oci", "nuget", "remote"]);
+  for (const command of ["install", "uninstall"]) {
+    expect(await after(`${command} cursor`)).toEqual(expect.arrayContaining(["codex", "opencode", "all"]));
+    expect(await after(`${command} cursor`)).not.toContain("cursor");
+  }
   expect(await after("call files_read limit:=1")).toEqual(["path="]);
   expect(await after("call files_wipe")).toEqual([]);
   expect(box.lines("pids")).toHaveLength(1);

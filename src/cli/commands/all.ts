@@ -25,6 +25,7 @@ import { disableCommand, enableCommand } from "./switch/definition.js";
 import { toolsCommand } from "./tools/definition.js";
 import { trustCommand } from "./trust/definition.js";
 import { uninstallCommand } from "./uninstall/definition.js";
+import { updateCommand } from "./update/definition.js";
 
 export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
   ["Servers and tools:", [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand]],
@@ -36,6 +37,7 @@ export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
     [
       searchCommand,
       addCommand,
+      updateCommand,
       removeCommand,
       enableCommand,
       disableCommand,

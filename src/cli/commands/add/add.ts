@@ -3,30 +3,33 @@ import { asHostError, HostError } from "../../../base/errors.js";
 import { isObject, stableJson } from "../../../base/json.js";
 import { isInside, type Places, shortPath } from "../../../base/places.js";
 import { isOwnFile } from "../../../config/deferred.js";
-import { targetOf } from "../../../config/display.js";
 import { literalSecrets } from "../../../config/literal-secrets.js";
 import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
 import type { ServerEntry } from "../../../config/model.js";
-import { hasDeferred, homePlaceholder } from "../../../config/placeholders.js";
+import { hasDeferred } from "../../../config/placeholders.js";
 import { OPENCODE_FILES, OWN_FILES } from "../../../config/sources.js";
 import { alreadyExists, putEntry } from "../../../edit/entries.js";
 import { type EditPlan, editFile, previewEdit } from "../../../edit/file.js";
 import { isOpenCodeFile, unfitForOpenCode } from "../../../edit/opencode-fit.js";
-import { presets } from "../../../edit/presets.js";
 import { type EditScope, scopeNamed, targetOfScope } from "../../../edit/targets.js";
+import { ListingOrigins } from "../../../registry/origins.js";
 import { Approvals } from "../../../trust/approvals.js";
 import { serverItem } from "../../../trust/items.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { openHost } from "../../open-host.js";
-import { bold, dim, green } from "../../render/printer.js";
+import { bold, green } from "../../render/printer.js";
 import { printState, stateReport } from "../../render/state.js";
 import { type KeychainFlags, SecretMoves } from "../../setup/move-secrets.js";
 import { configToEdit, namedTarget } from "../../setup/named-file.js";
-import type { EntryFlags } from "./entry-flags.js";
-import { type AddRequest, type NewServer, newServers } from "./new-servers.js";
+import { withNewestVersion } from "./from-preset.js";
+import { listPresets } from "./list-presets.js";
+import { type ListingFlags, wantedListing } from "./listing-request.js";
+import { newServers } from "./new-servers.js";
+import type { AddRequest, NewServer } from "./request.js";
+import { reviewListing } from "./review-listing.js";
 
-interface Flags extends EntryFlags, KeychainFlags {
+interface Flags extends ListingFlags, KeychainFlags {
   scope?: string;
   url?: string;
   force?: boolean;
@@ -40,16 +43,22 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   const config = await configToEdit(context);
   const taken = flags.force ? [] : config.servers.map(({ name }) => name);
   const request = await requestOf(context, operands, flags, taken);
-  const given = await newServers(context, request, flags);
   const named = namedTarget(context, config.layers, flags.scope);
-  for (const { name } of given) {
+  const assertFree = (name: string | undefined) => {
     const existing = config.servers.find((entry) => entry.name === name);
-    if (existing && !flags.force) throw alreadyExists(name, describePlace(existing.origin, places));
-  }
+    if (existing && !flags.force) throw alreadyExists(existing.name, describePlace(existing.origin, places));
+  };
+  // Before a listing's questions are asked.
+  assertFree(wantedListing(request, places)?.name);
+  const given = await newServers(context, request, flags);
+  for (const { name } of given) assertFree(name);
   const moves = new SecretMoves(context, flags, named);
   const servers: (NewServer & { scope: EditScope })[] = [];
-  for (const { name, fields } of given)
-    servers.push({ name, fields: await moves.offer(name, fields), scope: request.scope });
+  for (const server of given) {
+    if (server.isPreset && flags.connect !== false) server.fields = await withNewestVersion(context, server.fields);
+    if (server.listed) await reviewListing(context, server, server.listed, flags);
+    servers.push({ ...server, fields: await moves.offer(server.name, server.fields), scope: request.scope });
+  }
   const ownOnly = servers.some(({ fields }) => unfitForOpenCode(fields));
   const target = named ?? targetOfScope(request.scope, places, { ownOnly });
   for (const server of servers) {
@@ -61,6 +70,7 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   const keychain = moves.namesIn(servers);
   if (keychain.length > 0) await previewEdit(target, plan).then(() => moves.save(servers));
   await editFile(target, plan);
+  for (const server of servers) await recordOrigin(server, target.file, places);
   const where =
     named || request.scope !== "local" ? shortPath(target.file, places) : "your own servers for this project";
   if (!context.flags.json) for (const { name } of servers) out.line(green("✓"), " Added ", bold(name), ` to ${where}.`);
@@ -126,6 +136,15 @@ function refuseMisread({ fields }: NewServer, file: string): void {
     throw new HostError("usage", `{cmd:…} and {keychain:…} would be plain text in ${basename(file)}.`, { hint });
 }
 
+/** So that `mcp update` asks the registry about this entry, and about no later one of its name. */
+function recordOrigin({ name, listed }: NewServer, file: string, places: Places): Promise<void> {
+  const origin =
+    listed && listed.way.type !== "remote"
+      ? { listing: listed.listing.name, version: listed.listing.version, package: listed.way.name }
+      : undefined;
+  return new ListingOrigins(places).set(file, name, origin);
+}
+
 /** Approves the new entries that stand as the user gave them, and gives those that are in effect. */
 async function approve(context: Context, servers: NewServer[], file: string): Promise<ServerEntry[]> {
   const { places } = context;
@@ -167,34 +186,5 @@ async function connect(context: Context, entries: ServerEntry[]): Promise<object
   } catch (error) {
     for (const line of `Not tried yet. ${asHostError(error).message}`.split("\n")) context.warn(line);
     return [];
-  }
-}
-
-function listPresets(context: Context): undefined {
-  const all = presets().map(({ name, about, operand, history, entry }) => {
-    const fields = entry(operand ? [operand.usage.replace(/\W/g, "")] : []);
-    const target = targetOf({ type: fields.type === "remote" ? "remote" : "local", fields });
-    const variables = [
-      ...stableJson(fields)
-        .replaceAll(homePlaceholder(), "")
-        .matchAll(/\{env:(\w+)\}/g),
-    ].map((match) => match[1]);
-    return {
-      name,
-      usage: `${name} ${operand?.usage ?? ""}`.trim(),
-      description: about,
-      target,
-      variables,
-      note: history,
-    };
-  });
-  if (context.flags.json) return void context.printJson({ presets: all });
-  const width = Math.max(...all.map(({ usage }) => usage.length)) + 2;
-  for (const { usage, description, target, variables, note } of all) {
-    const indent = " ".repeat(width);
-    context.out.line(bold(usage.padEnd(width)), description);
-    context.out.line(indent, dim(target));
-    if (variables.length > 0) context.out.line(indent, `Needs ${variables.join(", ")}`);
-    if (note) context.out.prose(note, indent);
   }
 }

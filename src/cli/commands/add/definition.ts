@@ -18,6 +18,9 @@ export const addCommand: CommandSpec = {
     { flags: "--callback-port <port>", about: "A fixed port for the OAuth redirect" },
     { flags: "--redirect-uri <uri>", about: "A fixed address for the OAuth redirect" },
     { flags: "--no-oauth", about: "Never log in with OAuth" },
+    { flags: "--input <NAME=VALUE>", about: "A value that a registry server asks for", many: true },
+    { flags: "--via <kind>", about: "Which form of a registry server: npm, pypi, oci, nuget or remote" },
+    { flags: "-y, --yes", about: "Add a registry server without asking" },
     ...KEYCHAIN_OPTIONS,
     { flags: "--no-connect", about: "Only write the entry" },
     { flags: "-f, --force", about: "Replace a server of the same name" },
@@ -25,6 +28,7 @@ export const addCommand: CommandSpec = {
   ],
   examples: [
     "mcp add filesystem ~/notes",
+    "mcp add com.example/weather --input units=metric   # from the registry",
     "mcp add db --env DATABASE_URL -- node db-server.js",
     "mcp add docs https://example.com/mcp --header 'Authorization: Bearer {env:DOCS_TOKEN}'",
     "mcp add github --env 'GITHUB_TOKEN={cmd:gh auth token}' -- github-mcp-server stdio",

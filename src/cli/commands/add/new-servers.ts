@@ -1,8 +1,8 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { HostError } from "../../../base/errors.js";
-import { isObject, type JsonObject, stableJson } from "../../../base/json.js";
-import { isInside, type Places, resolvePath } from "../../../base/places.js";
+import { isObject, type JsonObject } from "../../../base/json.js";
+import { isInside, type Places } from "../../../base/places.js";
 import { nearest } from "../../../base/suggest.js";
 import { asText, shellWord } from "../../../base/words.js";
 import { STAYS_TEXT } from "../../../config/deferred.js";
@@ -12,42 +12,34 @@ import { asLiteral } from "../../../config/placeholders.js";
 import { splitCommand } from "../../../config/spelling.js";
 import { validateEntry } from "../../../config/validate.js";
 import { portableFields } from "../../../edit/copies.js";
-import { type Preset, presets } from "../../../edit/presets.js";
+import { presets } from "../../../edit/presets.js";
 import { isSnippet, readSnippet } from "../../../edit/snippet.js";
 import type { EditScope } from "../../../edit/targets.js";
 import { hasHiddenCharacters } from "../../../output/visible.js";
 import type { Context } from "../../context.js";
 import { readStdin } from "../../input.js";
-import { type EntryFlags, fieldsFromFlags } from "./entry-flags.js";
-
-/** What the user asked `add` for, by its operands or through the wizard. */
-export interface AddRequest {
-  name: string | undefined;
-  words: string[];
-  /** The words stood after `--`. */
-  isCommand: boolean;
-  /** A flag that was read as ours, though it stood among or after the words. */
-  looseFlag?: string;
-  scope: EditScope;
-}
-
-export interface NewServer {
-  name: string;
-  fields: JsonObject;
-}
+import { fieldsFromFlags } from "./entry-flags.js";
+import { presetFields } from "./from-preset.js";
+import { type ListingFlags, wantedListing } from "./listing-request.js";
+import type { AddRequest, NewServer } from "./request.js";
 
 const LOOKS_LIKE_URL =
   /^(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?\/|^(localhost|[\w-]+(\.[\w-]+)+):\d+$|^[\w.-]+\.(com|dev|io|ai|net|org)$/;
 
 /** The entries to write, each checked as it would be when it is loaded. */
-export async function newServers(context: Context, request: AddRequest, flags: EntryFlags): Promise<NewServer[]> {
-  const servers = await described(context, request);
+export async function newServers(context: Context, request: AddRequest, flags: ListingFlags): Promise<NewServer[]> {
+  const wanted = wantedListing(request, context.places);
+  if (!wanted && (flags.input || flags.via))
+    throw new HostError("usage", "--input and --via are for a server from the registry.");
+  const servers = wanted
+    ? [await (await import("./from-registry.js")).fromRegistry(context, wanted, request, flags)]
+    : await described(context, request);
   const cwd = flags.cwd && anchored(flags.cwd, context, request.scope);
-  return servers.map(({ name, fields: base }) => {
+  return servers.map(({ name, fields: base, ...source }) => {
     if (!name.trim() || name.includes("\n") || hasHiddenCharacters(name))
       throw new HostError("usage", "A server's name must be visible text on one line.");
     const fields = deepMerge(
-      pinned(base, context, request.scope),
+      source.listed ? base : withFolder(base, context, request.scope),
       fieldsFromFlags({ ...flags, cwd }, base.type === "remote"),
     );
     if (isObject(fields.headers)) fields.headers = lastOfEachName(fields.headers);
@@ -58,7 +50,7 @@ export async function newServers(context: Context, request: AddRequest, flags: E
       undefined,
     );
     if ("severity" in definition) throw new HostError("usage", definition.message);
-    return { name, fields };
+    return { name, fields, ...source };
   });
 }
 
@@ -81,13 +73,7 @@ async function described(context: Context, request: AddRequest): Promise<NewServ
       throw new HostError("usage", "A URL takes no arguments.", { hint: "For a header, use --header." });
     return [{ name, fields: { type: "remote", url: first } }];
   }
-  if (preset) {
-    const fields = { ...preset.entry(presetPaths(preset, words, scope, context.places)), description: preset.about };
-    if (preset.history) context.warn(preset.history);
-    // Its paths start at the project's folder.
-    const isRelative = scope === "project" && stableJson(fields).match(/"\.["/]/);
-    return [{ name, fields: isRelative ? { ...fields, cwd: "{project:path}" } : fields }];
-  }
+  if (preset) return [{ name, fields: presetFields(context, preset, words, scope), isPreset: true }];
   if (words.length === 0) throw nothingToRun(name);
   const isOneLine = words.length === 1 && !existsSync(resolve(context.places.cwd, first));
   const command = isOneLine ? splitCommand(first) : words;
@@ -106,13 +92,13 @@ async function described(context: Context, request: AddRequest): Promise<NewServ
 }
 
 /** The fields with the current folder spelt out, if they name a file by a path relative to it. */
-function pinned(fields: JsonObject, context: Context, scope: EditScope): JsonObject {
+function withFolder(fields: JsonObject, context: Context, scope: EditScope): JsonObject {
   const { command, cwd, envFile } = fields;
   if (!Array.isArray(command) || context.flags.config !== undefined) return fields;
-  const isPinned = cwd !== undefined || namesFileHere(command.map(asText), context.places);
+  const needsFolder = cwd !== undefined || namesFileHere(command.map(asText), context.places);
   return {
     ...fields,
-    ...(isPinned && { cwd: anchored(asText(cwd ?? "."), context, scope) }),
+    ...(needsFolder && { cwd: anchored(asText(cwd ?? "."), context, scope) }),
     ...(typeof envFile === "string" && { envFile: anchored(envFile, context, scope) }),
   };
 }
@@ -150,24 +136,6 @@ async function fromSnippet(context: Context, word: string, name: string | undefi
   return chosen.map((entry) => ({ name: name ?? entry.name, fields: portableFields(entry, places) }));
 }
 
-/** A server starts wherever a command is run, so a path is made absolute, unless the team shares it. */
-function presetPaths({ name, operand }: Preset, words: string[], scope: EditScope, places: Places): string[] {
-  const given = words.length === 0 && operand?.fallback ? [operand.fallback] : words;
-  if (!operand ? given.length > 0 : given.length === 0 || (given.length > 1 && !operand.many)) {
-    throw new HostError("usage", `The preset is used as: mcp add ${name} ${operand?.usage ?? ""}`.trim(), {
-      hint: `For a command of your own, run: mcp add ${name} -- COMMAND…`,
-    });
-  }
-  if (words.length === 0 && scope === "user") return given;
-  return given.map((word) => {
-    const path = resolvePath(word, places.cwd, places.home);
-    if (operand?.kind === "folder" && !statSync(path, { throwIfNoEntry: false })?.isDirectory())
-      throw new HostError("usage", `There is no folder ${path}.`);
-    if (scope !== "project" || !isInside(places.project, path)) return asLiteral(path);
-    return asLiteral(`./${relative(places.project, path).replaceAll(sep, "/")}`.replace(/\/$/, ""));
-  });
-}
-
 function nothingToRun(name: string): HostError {
   const meant = nearest(
     name,
@@ -177,7 +145,7 @@ function nothingToRun(name: string): HostError {
   return new HostError("usage", `There is no preset "${name}", and no URL or command was given.`, {
     hint: meant
       ? `Did you mean "${meant}"?`
-      : `Run: mcp add ${word} URL, mcp add ${word} -- COMMAND…, or mcp add --list`,
+      : `Run: mcp add ${word} URL, mcp add ${word} -- COMMAND…, or mcp search ${word}`,
   });
 }
 

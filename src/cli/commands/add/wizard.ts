@@ -2,7 +2,9 @@ import { HostError } from "../../../base/errors.js";
 import { presets } from "../../../edit/presets.js";
 import { type EditScope, scopeNamed } from "../../../edit/targets.js";
 import type { Context } from "../../context.js";
-import { type AddRequest, newServers } from "./new-servers.js";
+import { wantedListing } from "./listing-request.js";
+import { newServers } from "./new-servers.js";
+import type { AddRequest } from "./request.js";
 
 const KINDS = [
   { value: "preset", label: "A well-known server" },
@@ -44,7 +46,8 @@ async function askTarget(
   const tryOut = (name: string, target: string) =>
     newServers(context, { name, words: [target], isCommand, scope: "local" }, {});
   const target = await askText(context, isCommand ? "Its command line" : "Its URL", "", async (text) => {
-    const [server] = await tryOut("new", text);
+    const isListing = wantedListing({ name: "new", words: [text], isCommand, scope: "local" }, context.places);
+    const [server] = isListing ? [] : await tryOut("new", text);
     if (!isCommand && server?.fields.type !== "remote")
       throw new HostError("usage", "A URL starts with https:// or http://.");
   });

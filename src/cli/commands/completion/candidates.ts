@@ -8,6 +8,7 @@ import { referencesIn } from "../../../config/placeholders.js";
 import { presets } from "../../../edit/presets.js";
 import { SCOPES } from "../../../edit/targets.js";
 import { Snapshot, type SnapshotOptions } from "../../../host/snapshot.js";
+import { WAYS } from "../../../registry/ways.js";
 import type { CommandSpec, OptionSpec, Program } from "../../command.js";
 import { type SeenTool, seenTools } from "../../setup/seen-tools.js";
 import { secretCommand } from "../secret/definition.js";
@@ -78,6 +79,7 @@ async function optionValues(
   options: SnapshotOptions,
 ): Promise<string[]> {
   if (option === "--scope") return [...SCOPES];
+  if (option === "--via") return [...WAYS];
   if (option === "--transport") return ["http", "sse"];
   if (option === "--from") return [...hostIds(), "all"].map((id) => current.replace(/[^,]*$/, id));
   if (option !== "--agent") return [];
@@ -99,7 +101,9 @@ async function operandValues(
   if (name === "import") return first ? [] : [...hostIds(), "all"];
   if (secretCommand.subcommands?.includes(command))
     return first || name === "list" ? [] : secretNames(name, places, options);
-  if (name === "install") return first ? [] : [...hostIds(), "opencode"];
+  if (name === "install" || name === "uninstall")
+    return operands.includes("all") ? [] : [...hostIds(), "opencode", "all"].filter((id) => !operands.includes(id));
+  if (name === "search") return presets().map((preset) => preset.name);
 
   const toolsFor = async (isWanted: (server: string) => boolean): Promise<SeenTool[]> => {
     const snapshot = await Snapshot.take(places, options);

@@ -1,9 +1,11 @@
 import { cancelled, HostError } from "../../../base/errors.js";
 import { shortPath } from "../../../base/places.js";
 import { count } from "../../../base/words.js";
-import { type LockedServers, lockPathOf, readLock } from "../../../catalog/lock-file.js";
+import { isPrivateLock, type LockedServers, lockPathOf, readLock } from "../../../catalog/lock-file.js";
 import { changesBetween, describeChanges, type ToolChange } from "../../../check/changes.js";
 import { liveRecord, lockPaths, removedServers, updateLock } from "../../../check/locks.js";
+import type { ServerEntry } from "../../../config/model.js";
+import { SCOPES, scopeNamed } from "../../../edit/targets.js";
 import type { Snapshot } from "../../../host/snapshot.js";
 import type { ServerState } from "../../../routing/status.js";
 import type { Handler } from "../../command.js";
@@ -21,20 +23,25 @@ interface Outcome {
   changes?: ToolChange[];
 }
 
-export const lock: Handler<object> = async (context, names) => {
+export const lock: Handler<{ scope?: string }> = async (context, names, flags) => {
+  const only = scopeNamed(flags.scope);
+  const scopes = only ? [only] : SCOPES;
   const host = await openHost(context);
+  const pathOf = (entry: ServerEntry) =>
+    scopes.some((scope) => scope === entry.origin.scope) ? lockPathOf(entry, context.places) : undefined;
   const named = host.servers.entries(names);
-  const foreign = names.length > 0 ? named.find((entry) => !lockPathOf(entry)) : undefined;
-  if (foreign)
-    throw new HostError(
-      "usage",
-      `"${foreign.name}" is in ${foreign.origin.scope} scope, and only a project's servers are locked.`,
-    );
-  const entries = named.filter((entry) => lockPathOf(entry) && (entry.enabled || names.length > 0));
-  const existing = lockPaths(host.snapshot).filter((path) => readLock(path));
+  const foreign = names.length > 0 ? named.find((entry) => !pathOf(entry)) : undefined;
+  if (foreign) {
+    const why = only
+      ? `is in ${foreign.origin.scope} scope, not in ${only}`
+      : "is in no file of yours or the project's";
+    throw new HostError("usage", `"${foreign.name}" ${why}, so it is not locked.`);
+  }
+  const entries = named.filter((entry) => pathOf(entry) && (entry.enabled || names.length > 0));
+  const existing = lockPaths(host.snapshot, scopes).filter((path) => readLock(path));
   if (entries.length === 0 && existing.length === 0) {
-    throw new HostError("config", "This project has no enabled server of its own to lock.", {
-      hint: "To add one, run: mcp add --scope project",
+    throw new HostError("config", `There is no enabled server${only ? ` in ${only} scope` : ""} to lock.`, {
+      hint: `To add one, run: mcp add${only ? ` --scope ${only}` : ""}`,
     });
   }
 
@@ -44,7 +51,7 @@ export const lock: Handler<object> = async (context, names) => {
   if (context.io.signal.aborted) throw cancelled();
   const outcomes: Outcome[] = [];
   const failures = states.filter((state) => state.status !== "connected");
-  const reached = states.flatMap((state) => (state.status === "connected" ? (lockPathOf(state.entry) ?? []) : []));
+  const reached = states.flatMap((state) => (state.status === "connected" ? (pathOf(state.entry) ?? []) : []));
   // An unapproved project gets no write, not even a removal.
   const isPruning = names.length === 0 && failures.every(({ status }) => status !== "pending_approval");
   for (const path of new Set([...reached, ...(isPruning ? existing : [])])) {
@@ -56,10 +63,14 @@ export const lock: Handler<object> = async (context, names) => {
     context.printJson({ ok: failures.length === 0, servers: outcomes, unavailable });
   } else {
     if (outcomes.length + failures.length === 0)
-      context.out.line("No server of this project is enabled, so the lock file is unchanged.");
+      context.out.line("No server is enabled, so the lock file is unchanged.");
     for (const { name, file, result, tools, changes = [] } of outcomes) {
       const size = tools === undefined ? "" : `${count(tools, "tool")} · `;
-      context.out.line(green("✓"), ` ${name} ${result}`, dim(`  ${size}${shortPath(file, context.places)}`));
+      context.out.line(
+        green("✓"),
+        ` ${name} ${result}`,
+        dim(`  ${size}${isPrivateLock(file) ? "your private lock file" : shortPath(file, context.places)}`),
+      );
       if (changes.length > 0) printChangeLines(context.out, describeChanges(changes), "    ");
     }
   }
@@ -78,7 +89,7 @@ function record(
 ): Outcome[] {
   const outcomes: Outcome[] = [];
   for (const state of states) {
-    if (state.status !== "connected" || lockPathOf(state.entry) !== file) continue;
+    if (state.status !== "connected" || lockPathOf(state.entry, snapshot.places) !== file) continue;
     const { name } = state.entry;
     const [before, live] = [servers.get(name), liveRecord(state, snapshot)];
     const changes = before && changesBetween(before, live);

@@ -1,12 +1,15 @@
 import { HostError } from "../../../base/errors.js";
 import { shortPath } from "../../../base/places.js";
 import { shellWord } from "../../../base/words.js";
+import { lockPathFor, readLock } from "../../../catalog/lock-file.js";
+import { updateLock } from "../../../check/locks.js";
 import { describePlace, loadConfig } from "../../../config/load.js";
 import { isDefining } from "../../../config/model.js";
 import { movedFrom } from "../../../config/moved.js";
 import { entryPaths } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
 import { scopeNamed, targetOfLayer } from "../../../edit/targets.js";
+import { ListingOrigins } from "../../../registry/origins.js";
 import { Approvals } from "../../../trust/approvals.js";
 import type { Handler } from "../../command.js";
 import { bold, green } from "../../render/printer.js";
@@ -49,6 +52,11 @@ export const remove: Handler<{ scope?: string; force?: boolean }> = async (conte
   };
   await erase(chosen);
   const rest = all.filter((mention) => mention !== chosen);
+  await new ListingOrigins(places).set(chosen.layer.file, name, undefined);
+  // A project's lock file is the team's, and `mcp check` reports what is gone from it.
+  const lock = chosen.layer.scope === "project" ? undefined : lockPathFor(chosen.layer, places);
+  const isShared = rest.some(({ layer, entry }) => isDefining(entry) && lockPathFor(layer, places) === lock);
+  if (lock && !isShared && readLock(lock)?.has(name)) await updateLock(lock, (servers) => servers.delete(name));
   const survivor = rest.findLast(({ entry }) => isDefining(entry));
   if (!survivor && context.flags.config === undefined) {
     // Left behind, the private switch and the approval would apply to the next server of this name.

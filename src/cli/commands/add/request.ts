@@ -1,0 +1,35 @@
+import type { JsonObject } from "../../../base/json.js";
+import type { EditScope } from "../../../edit/targets.js";
+import type { ServerListing } from "../../../registry/listing.js";
+import type { ListedWay } from "../../../registry/ways.js";
+
+/** What the user asked `add` for, by its operands or through the wizard. */
+export interface AddRequest {
+  name: string | undefined;
+  words: string[];
+  /** The words stood after `--`. */
+  isCommand: boolean;
+  /** A flag that was read as ours, though it stood among or after the words. */
+  looseFlag?: string;
+  scope: EditScope;
+}
+
+export interface NewServer {
+  name: string;
+  fields: JsonObject;
+  isPreset?: boolean;
+  listed?: FromListing;
+}
+
+export interface FromListing {
+  listing: ServerListing;
+  way: ListedWay;
+  /** What else `--via` could be. */
+  others: string[];
+  /** The user's variables that the listing chose to read. */
+  secrets: [input: string, variable: string][];
+  /** The inputs that were left unset. */
+  optional: string[];
+  /** The paths that the user gave as inputs. */
+  paths: string[];
+}
