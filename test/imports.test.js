@@ -8,7 +8,7 @@ const RANKS = [
   ["base"],
   ["protocol"],
   ["config", "net", "output"],
-  ["trust", "permission", "catalog"],
+  ["trust", "permission", "catalog", "sandbox"],
   ["auth", "connect", "edit", "custom"],
   ["login", "registry"],
   ["pool"],

@@ -73,7 +73,7 @@ async function isAbandoned(folder: string, name: string): Promise<boolean> {
   );
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fingerprint } from "./json.js";
+import { isPresent } from "./placeholder-files.js";
 
 export type Env = Record<string, string | undefined>;
 
@@ -29,9 +30,7 @@ export function findPlaces(workingDirectory: string, env: Env): Places {
   const xdg = (value: string | undefined, fallback: string) =>
     value && isAbsolute(value) ? value : join(home, fallback);
   // A repository of dotfiles would make every download part of the home folder's project, which needs no approval.
-  const gitRoot = ancestors(cwd).find(
-    (folder) => existsSync(join(folder, ".git")) && (folder !== home || cwd === home),
-  );
+  const gitRoot = ancestors(cwd).find((folder) => isPresent(join(folder, ".git")) && (folder !== home || cwd === home));
   const project = gitRoot ?? cwd;
   const dataHome = xdg(env.XDG_DATA_HOME, ".local/share");
   const data = join(dataHome, "mcpmoor");
@@ -65,6 +64,13 @@ export function ancestors(folder: string, top?: string): string[] {
 export function isInside(folder: string, path: string): boolean {
   const rest = relative(folder, path);
   return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
+}
+
+/** As `isInside`, but quicker, for absolute paths that are already normalised. */
+export function holds(folder: string, path: string): boolean {
+  return (
+    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep))
+  );
 }
 
 export function expandHome(path: string, home: string): string {

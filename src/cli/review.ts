@@ -8,6 +8,7 @@ import { referencesIn } from "../config/placeholders.js";
 import { besideConfig } from "../connect/resolve.js";
 import type { Snapshot } from "../host/snapshot.js";
 import { Redactor } from "../output/redact.js";
+import { describeReach, reachOf } from "../sandbox/grants.js";
 import type { Approvable } from "../trust/approvals.js";
 import type { Context } from "./context.js";
 import { printDiff } from "./render/diff.js";
@@ -67,7 +68,9 @@ function printServer(printer: Printer, item: Approvable, previous: string | unde
     isProjects(path) ? text : redactor.text(text),
   ) as JsonObject;
   printer.line(INDENT, entry.type === "local" ? "Runs: " : "Contacts: ", unmaskedTarget(entry.type, shown));
-  const { type: _type, command: _command, url: _url, enabled: _enabled, ...rest } = shown;
+  const { type: _type, command: _command, url: _url, enabled: _enabled, sandbox: _sandbox, ...rest } = shown;
+  const reach = reachOf(entry);
+  if (reach) printer.line(INDENT, reach.kind === "sandbox" ? describeReach(reach) : yellow(describeReach(reach)));
   for (const [key, value] of Object.entries(rest)) printer.line(INDENT, `${key}: ${JSON.stringify(value)}`);
   if (entry.projectSwitch === "overrides")
     printer.line(INDENT, yellow("It switches on a server that your own config switches off."));

@@ -8,6 +8,7 @@ const ABOUT: Record<string, string> = {
   environment: "Variables for the program. A value may be {env:NAME} or {file:path}.",
   envFile: "A file of KEY=value lines for the program.",
   inheritEnv: "More of your own variables to pass on: true for all, or a list of wildcards.",
+  sandbox: "Confines the program: true for no files and no network, or what it may read, write and reach.",
   url: "The server's address.",
   headers: "Headers for every request. A value may be {env:NAME} or {file:path}.",
   headersHelper: "A command that prints headers as a JSON object.",
@@ -90,6 +91,7 @@ export function configJsonSchema(): object {
     plugin: z.optional(z.union([z.string(), z.array(z.unknown())])),
     allowServers: matches({ permission: rules.permission }),
     denyServers: matches({}),
+    requireSandbox: flag,
   });
 
   const schema = z.toJSONSchema(file, { target: "draft-7", io: "input", metadata: names });

@@ -152,6 +152,8 @@ export interface Layer {
   switchesOff?: string[];
   allowServers?: ServerList;
   denyServers?: ServerList;
+  /** Where an administrator blocks local servers that have no sandbox. */
+  requireSandbox?: Origin;
   agents: AgentLayer[];
   defaultAgent?: { name: string; line: number };
   /** OpenCode may know agents that we do not: from its plugins, or from the folders that `--config` sheds. */

@@ -136,10 +136,14 @@ function withLimitsOf(merged: ServerEntry, alone: ServerEntry): ServerEntry {
   if (!own) return alone;
   const listOf = (key: string) => (Array.isArray(merged.fields[key]) ? merged.fields[key].map(String) : undefined);
   const [included, excluded = []] = [listOf("includeTools"), listOf("excludeTools")];
+  // Another file may confine it, but not widen a sandbox that it has.
+  const theirs = definitionOf(merged);
+  const confining = own.type === "local" && !own.sandbox && theirs?.type === "local" && theirs.sandbox;
   const definition = {
     ...own,
     includeTools: own.includeTools?.filter((tool) => included?.includes(tool) ?? true) ?? included,
     excludeTools: [...new Set([...(own.excludeTools ?? []), ...excluded])],
+    ...(confining && { sandbox: confining }),
   };
   const originOf: ServerEntry["originOf"] = (path) =>
     (/^(in|ex)cludeTools$/.test(String(path[0])) && String(path[0]) in merged.fields ? merged : alone).originOf(path);

@@ -37,6 +37,12 @@ const expectationsSchema = z.strictObject({
   optional: flag,
 });
 
+const grantsSchema = z.strictObject({
+  read: texts,
+  write: texts,
+  network: z.optional(z.union([z.boolean(), z.literal("public"), z.array(z.string())])),
+});
+
 const common = {
   enabled: flag,
   description: text,
@@ -61,6 +67,7 @@ export const localSchema = z.strictObject({
   environment: textMap,
   envFile: text,
   inheritEnv: z.optional(z.union([z.boolean(), z.array(z.string())])),
+  sandbox: z.optional(z.union([z.boolean(), grantsSchema])),
   ...common,
 });
 
@@ -77,6 +84,7 @@ export const remoteSchema = z.strictObject({
 
 export type Timeouts = z.infer<typeof timeoutsSchema>;
 export type Expectations = z.infer<typeof expectationsSchema>;
+export type SandboxSettings = true | z.infer<typeof grantsSchema>;
 export type LocalDefinition = z.infer<typeof localSchema>;
 export type RemoteDefinition = z.infer<typeof remoteSchema>;
 export type Definition = LocalDefinition | RemoteDefinition;

@@ -6,6 +6,7 @@ import { hasPlaceholder } from "./placeholders.js";
 import { readRules } from "./rules.js";
 
 const LISTS = ["allowServers", "denyServers"] as const;
+const KEYS = [...LISTS, "requireSandbox"];
 /** Claude Code's names for the same lists, whose items have another shape. */
 const OTHER_NAMES = new Map([
   ["allowedMcpServers", "allowServers"],
@@ -17,25 +18,30 @@ const STAR = "wildcard0star";
 
 type Fail = (path: JsonPath, message: string) => undefined;
 
-/** Reads `allowServers` and `denyServers` into the layer. Any mistake is fatal, since it could admit a server. */
+/** Reads `allowServers`, `denyServers` and `requireSandbox` into the layer. Any mistake is fatal, since it could admit a server. */
 export function readServerLists({ value, lineOf, duplicates }: Document, layer: Layer): void {
   const { file, scope } = layer;
   const fail: Fail = (path, message) =>
     void layer.problems.push({ file, line: lineOf(path), message, severity: "fatal" });
   if (!isAdministrators(layer)) {
-    for (const key of LISTS.filter((key) => key in value))
+    for (const key of KEYS.filter((key) => key in value))
       fail([key], `"${key}" works only in an administrator's managed file. Move it there, or remove it.`);
     return;
   }
   for (const key of Object.keys(value)) {
-    const meant = OTHER_NAMES.get(key) ?? nearest(key, [...LISTS]);
-    if (meant && !LISTS.some((list) => list === key)) fail([key], `Unknown key "${key}". Did you mean "${meant}"?`);
+    const meant = OTHER_NAMES.get(key) ?? nearest(key, KEYS);
+    if (meant && !KEYS.includes(key)) fail([key], `Unknown key "${key}". Did you mean "${meant}"?`);
   }
   for (const { path } of duplicates) {
-    if (LISTS.some((key) => key === path[0])) fail(path, `"${path.join(".")}" is written twice. Keep one.`);
+    if (KEYS.includes(String(path[0]))) fail(path, `"${path.join(".")}" is written twice. Keep one.`);
   }
-  for (const key of LISTS) {
+  for (const key of KEYS)
     if (isObject(value.mcp) && key in value.mcp) fail(["mcp", key], `"${key}" belongs at the top of the file.`);
+  const { requireSandbox = false } = value;
+  if (requireSandbox === true) layer.requireSandbox = { file, line: lineOf(["requireSandbox"]), scope };
+  else if (requireSandbox !== false)
+    fail(["requireSandbox"], '"requireSandbox" must be true or false, without quotes.');
+  for (const key of LISTS) {
     const list = value[key];
     if (list === undefined) continue;
     if (!Array.isArray(list)) fail([key], `"${key}" must be a list: [ … ].`);

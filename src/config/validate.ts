@@ -139,5 +139,6 @@ function expectation(issue: Issue): string {
 function keysAt(path: JsonPath, schema: typeof localSchema | typeof remoteSchema): string[] {
   if (path.length === 0) return [...Object.keys(schema.shape), "args", "env", "disabled"];
   if (path[0] === "oauth") return Object.keys((path.length > 1 ? identityProviderSchema : oauthSchema).shape);
+  if (path[0] === "sandbox") return ["read", "write", "network"];
   return path[0] === "timeout" ? Object.keys(timeoutsSchema.shape) : [];
 }

@@ -72,3 +72,10 @@ export function inheritedEnvironment(
   }
   return { passed, withheld };
 }
+
+/** The variables that an entry sets, or asks for by name. */
+export function namedVariables({ inheritEnv }: LocalDefinition, passed: Env, own: Env): string[] {
+  const isAskedFor = (name: string) =>
+    Array.isArray(inheritEnv) && inheritEnv.some((one) => matchesWildcard(one, name));
+  return [...Object.keys(own), ...Object.keys(passed).filter(isAskedFor)].sort();
+}

@@ -10,10 +10,11 @@ import type { Definition, LocalDefinition, RemoteDefinition, Timeouts } from "..
 import { urlMistake } from "../config/validate.js";
 import type { TlsSettings } from "../net/tls.js";
 import type { ServerLists } from "../permission/admission.js";
+import { type Grants, grantsOf } from "../sandbox/grants.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { ANY_CLIENT } from "./any-client.js";
 import type { DeferredField } from "./deferred-fields.js";
-import { inheritedEnvironment, isGuarded, isInherited } from "./environment.js";
+import { inheritedEnvironment, isGuarded, isInherited, namedVariables } from "./environment.js";
 import { lineageVariable } from "./lineage.js";
 import type { SoleClient } from "./relay.js";
 import { besideConfig, isolatedFolder, maybeSecret, resolveDefinition } from "./resolve.js";
@@ -54,6 +55,9 @@ export interface LocalLaunch extends CommonLaunch {
   withheld: string[];
   /** The daemon holds it for the whole project. */
   shared?: Sharing;
+  sandbox?: Grants;
+  /** With a sandbox: the files that we obey, and that it must not change. */
+  configFiles?: string[];
 }
 
 export interface RemoteLaunch extends CommonLaunch {
@@ -122,6 +126,7 @@ export function launchKey(launch: Launch): string {
     ...launch,
     timeouts: undefined,
     withheld: undefined,
+    configFiles: undefined,
     expectations: undefined,
     secrets: undefined,
     guessed: undefined,
@@ -174,6 +179,9 @@ function localLaunch(
     withheld: withheld.filter((name) => !(name in own)),
     secrets: [...common.secrets, ...valuesWhere(env, (name, value) => isSecretName(name) && value.length >= 6)],
     guessed: [...common.guessed, ...valuesWhere(own, (name, value) => !isInherited(name) && maybeSecret(value))],
+    ...(definition.sandbox && {
+      sandbox: grantsOf(server.entry, definition.sandbox, namedVariables(definition, passed, own), places),
+    }),
     ...(definition.shared && {
       client: ANY_CLIENT,
       // Whoever starts it, a gateway behind this entry must know not to attach to itself.

@@ -150,7 +150,7 @@ export class SharedInstance {
       launch,
       limit: this.limit,
       open: async () => {
-        this.channel = await openStdio(filled, reaper, () => this.reportSoon());
+        this.channel = await openStdio(filled, { reaper, places, signal, onDiagnostics: () => this.reportSoon() });
         onSpawned();
         return this.channel;
       },

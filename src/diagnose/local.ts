@@ -7,6 +7,9 @@ import type { LocalLaunch } from "../connect/launch.js";
 import { openStdio } from "../connect/stdio/channel.js";
 import { Reaper } from "../connect/stdio/reaper.js";
 import { fillSecrets } from "../login/fill-secrets.js";
+import { currentRefusals, refusalAdvice } from "../sandbox/advice.js";
+import { sandboxProblem } from "../sandbox/available.js";
+import { describeGrants } from "../sandbox/grants.js";
 import { type DebugOptions, testSecrets, testSession } from "./session.js";
 import { DebugSteps } from "./steps.js";
 
@@ -32,7 +35,7 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
   let filled = launch;
   const onSecret = (secret: string) => options.redactor.add(secret);
   const open = async () => {
-    channel = shared ?? (await openStdio(filled, reaper));
+    channel = shared ?? (await openStdio(filled, { ...options, reaper }));
     return channel;
   };
   // A second process of a shared server could fail on the first one's lock or port, and so mislead.
@@ -61,6 +64,14 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
       filled = await fillSecrets(launch, { ...options, onSecret });
     });
   }
+  const { sandbox } = launch;
+  if (sandbox) {
+    await steps.run("Sandbox", async () => {
+      const problem = await sandboxProblem(options.places);
+      if (problem) throw problem;
+      return describeGrants(sandbox, options.places);
+    });
+  }
   await testSession(steps, launch, open, options);
   const { stderr = "", noise = [], noiseLines = 0 } = channel?.diagnostics() ?? diagnostics ?? {};
   await steps.run("Stdout", () => {
@@ -68,6 +79,8 @@ export async function debugLocal(launch: LocalLaunch, options: DebugOptions) {
     const message = `${count(noiseLines, "line")} that MCP does not allow there`;
     return { verdict: "warning", message, hint: "They are skipped. Logs belong on stderr." };
   });
+  const refused = sandbox && refusalAdvice(launch.name, currentRefusals(sandbox));
+  if (refused) steps.add({ name: "Refused", verdict: "warning", message: refused });
   return { ok: !steps.hasFailed, steps: steps.done, noise, stderr };
 }
 

@@ -46,11 +46,11 @@ export class DebugSteps {
       };
     }
     const found = typeof finding === "string" ? { verdict: "passed" as const, message: finding } : finding;
-    const step = {
-      name,
-      ms: found.verdict === "skipped" ? undefined : Math.round(performance.now() - began),
-      ...found,
-    };
+    this.add({ name, ms: found.verdict === "skipped" ? undefined : Math.round(performance.now() - began), ...found });
+  }
+
+  /** For what is worth saying even after a failure. */
+  add(step: DebugStep): void {
     this.done.push(step);
     this.onStep(step);
   }

@@ -8,8 +8,15 @@ import { type Config, definitionOf, type ServerEntry, type ServerMatch } from ".
 import { Readings } from "../config/readings.js";
 import { type Launch, prepareLaunch } from "../connect/launch.js";
 import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
-import { blockOf, matchesWithRules, type ServerLists, serverListsOf } from "../permission/admission.js";
+import {
+  blockOf,
+  blockOfUnconfined,
+  matchesWithRules,
+  type ServerLists,
+  serverListsOf,
+} from "../permission/admission.js";
 import { PolicyForHost } from "../permission/left-to-host.js";
+import { obeyedFiles } from "../permission/own-files.js";
 import { agentProblem, Policy, type PolicyOptions } from "../permission/policy.js";
 import type { ServerIdentity } from "../permission/server-match.js";
 import type { ConfigView } from "../routing/config-view.js";
@@ -127,6 +134,11 @@ export class Snapshot implements ConfigView {
     const block = blockOf(this.serverLists, target, `The server "${entry.name}"`);
     if (block) throw block;
     if (launch.type === "remote") launch.serverLists = this.serverLists;
+    else if (launch.sandbox) launch.configFiles = obeyedFiles(this.places, this.config);
+    else {
+      const unconfined = blockOfUnconfined(this.config.layers, entry.name);
+      if (unconfined) throw unconfined;
+    }
     this.matches.set(
       entry.name,
       new Set([...(this.matches.get(entry.name) ?? []), ...matchesWithRules(this.serverLists, target)]),

@@ -39,6 +39,16 @@ export function blockOf(
   return lacking && blocked('it is not in "allowServers"', lacking.origin);
 }
 
+/** Why a local server that has no sandbox must not be started, if so. */
+export function blockOfUnconfined(layers: Layer[], name: string): HostError | undefined {
+  const origin = layers.find((layer) => isAdministrators(layer) && layer.requireSandbox)?.requireSandbox;
+  if (!origin) return undefined;
+  const why = `it has no sandbox, and "requireSandbox" is set at ${origin.file}:${origin.line}`;
+  return new HostError("blocked", `The server "${name}" is blocked by your administrator: ${why}.`, {
+    hint: 'Add "sandbox": true to its entry, and then grant what it needs.',
+  });
+}
+
 /** The matches whose `permission` holds for the target's tools. */
 export function matchesWithRules({ allow }: ServerLists, target: ServerIdentity): ServerMatch[] {
   return allow.flatMap(({ matches }) => matches).filter((match) => match.rules.length > 0 && mayMatch(match, target));

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, parse, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expandHome } from "../base/places.js";
+import { expandHome, holds } from "../base/places.js";
 import { percentDecoded } from "./urls.js";
 
 export const LONGEST_PATH = 4096;
@@ -206,13 +206,6 @@ export class Disk {
     }
     return forms.get(name.normalize()) ?? [];
   }
-}
-
-/** For paths that are absolute and have no `..`. A folder holds itself. */
-export function holds(folder: string, path: string): boolean {
-  return (
-    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep))
-  );
 }
 
 /** Many disks ignore case and Unicode form. */

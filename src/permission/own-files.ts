@@ -1,12 +1,12 @@
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, normalize, resolve, sep } from "node:path";
 import { isObject } from "../base/json.js";
-import { type Places, resolvePath } from "../base/places.js";
+import { holds, type Places, resolvePath } from "../base/places.js";
 import { AGENT_FOLDERS } from "../config/agent-files.js";
 import { hostsRead } from "../config/hosts.js";
 import type { Config } from "../config/model.js";
 import { configFolders, OPENCODE_FILES, OWN_FILES } from "../config/sources.js";
-import { Disk, folded, holds, type Reading } from "./disk.js";
+import { Disk, folded, type Reading } from "./disk.js";
 import { namesDestination, namesPath, namesPlace, namesProse, namesSurroundings } from "./names.js";
 import type { ArgumentValues } from "./values.js";
 
@@ -97,7 +97,7 @@ export class OwnFiles {
       return [path, ...folders, ...targets.map(({ real }) => real)].map(folded);
     };
     const open = OPEN_FOLDERS.map((name) => join(data, name));
-    const settings = this.settings();
+    const settings = userSettings(this.places, this.config);
     // A manager of dotfiles puts links in these folders, to files that are kept elsewhere.
     const inner = [...settings, data, projectData].flatMap(entriesOf).filter((path) => !open.includes(path));
     const roots = spellings(data);
@@ -111,34 +111,38 @@ export class OwnFiles {
       expiresAt: performance.now() + FRESH_MS,
     };
   }
+}
 
-  /** Whether they exist or not, since a new file would be obeyed. */
-  private settings(): string[] {
-    const { places, config } = this;
-    const { env, cwd, home, configHome, dataHome } = places;
-    const { global, user } = configFolders(places);
-    const names = [...OPENCODE_FILES, ...AGENT_FOLDERS, "tool", "tools"];
-    const own = config.layers.filter(({ scope }) => scope !== "project");
-    const ofHosts = hostsRead(config.sources, places).flatMap((host) => host.files(places));
-    const besideLayer = (path: string, file: string) => resolvePath(path, isAbsolute(file) ? dirname(file) : cwd, home);
-    return [
-      ...[global, ...user].flatMap((folder) => names.map((name) => join(folder, name))),
-      join(global, "config.json"),
-      ...OWN_FILES.map((name) => join(configHome, "mcpmoor", name)),
-      join(dataHome, "opencode", "mcp-auth.json"),
-      ...(env.OPENCODE_CONFIG ? [resolve(cwd, env.OPENCODE_CONFIG)] : []),
-      ...ofHosts.filter(({ scope }) => scope !== "project").map(({ path }) => path),
-      ...own.map(({ file }) => file).filter((file) => isAbsolute(file)),
-      ...own.flatMap(({ plugins }) =>
-        plugins.map(({ path, origin: { scope, file } }) =>
-          scope === "local" ? resolvePath(path, places.project, home) : besideLayer(path, file),
-        ),
+/** The settings of the user's, whether they exist or not, since a new file would be obeyed. */
+function userSettings(places: Places, config: Config): string[] {
+  const { env, cwd, home, configHome, dataHome } = places;
+  const { global, user } = configFolders(places);
+  const names = [...OPENCODE_FILES, ...AGENT_FOLDERS, "tool", "tools"];
+  const own = config.layers.filter(({ scope }) => scope !== "project");
+  const ofHosts = hostsRead(config.sources, places).flatMap((host) => host.files(places));
+  const besideLayer = (path: string, file: string) => resolvePath(path, isAbsolute(file) ? dirname(file) : cwd, home);
+  return [
+    ...[global, ...user].flatMap((folder) => names.map((name) => join(folder, name))),
+    join(global, "config.json"),
+    ...OWN_FILES.map((name) => join(configHome, "mcpmoor", name)),
+    join(dataHome, "opencode", "mcp-auth.json"),
+    ...(env.OPENCODE_CONFIG ? [resolve(cwd, env.OPENCODE_CONFIG)] : []),
+    ...ofHosts.filter(({ scope }) => scope !== "project").map(({ path }) => path),
+    ...own.map(({ file }) => file).filter((file) => isAbsolute(file)),
+    ...own.flatMap(({ plugins }) =>
+      plugins.map(({ path, origin: { scope, file } }) =>
+        scope === "local" ? resolvePath(path, places.project, home) : besideLayer(path, file),
       ),
-      ...config.layers.flatMap(({ settings: { audit }, file }) =>
-        typeof audit === "string" && audit ? besideLayer(audit, file) : [],
-      ),
-    ];
-  }
+    ),
+    ...config.layers.flatMap(({ settings: { audit }, file }) =>
+      typeof audit === "string" && audit ? besideLayer(audit, file) : [],
+    ),
+  ];
+}
+
+/** Those, and the project's files that this config was read from. */
+export function obeyedFiles(places: Places, config: Config): string[] {
+  return [...userSettings(places, config), ...config.layers.flatMap(({ file }) => (isAbsolute(file) ? file : []))];
 }
 
 function isMovable(name: string, content: string): boolean {

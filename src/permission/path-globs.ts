@@ -1,8 +1,8 @@
 import { resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { expandHome } from "../base/places.js";
+import { expandHome, holds } from "../base/places.js";
 import { remembered } from "../base/remembered.js";
-import { type Disk, folded, holds, LONGEST_PATH } from "./disk.js";
+import { type Disk, folded, LONGEST_PATH } from "./disk.js";
 import type { Outcome } from "./evaluate.js";
 import { LINE_BREAK } from "./text-globs.js";
 import { barePath } from "./urls.js";

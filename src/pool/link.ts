@@ -236,7 +236,7 @@ export class ServerLink {
       this.sharedProcess = channel.process;
       return channel;
     }
-    if (launch.type === "local") return openStdio(launch, services.reaper);
+    if (launch.type === "local") return openStdio(launch, { ...services, signal: this.closing.signal });
     const [{ openHttp }, access] = await Promise.all([import("../connect/http/channel.js"), this.httpAccess()]);
     return openHttp(kind, launch, access);
   }

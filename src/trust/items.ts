@@ -57,6 +57,8 @@ export function needsProjectFolder(entry: ServerEntry): boolean {
   const isRelative = (path: string) => !isAbsolute(path) && !/^(~|\{env:|<env:|\{file:)/.test(path);
   const { cwd, envFile, command } = definition;
   if (envFile !== undefined && isRelative(envFile)) return true;
+  const { read = [], write = [] } = typeof definition.sandbox === "object" ? definition.sandbox : {};
+  if ([...read, ...write].some(isRelative)) return true;
   if (cwd !== undefined) return isRelative(cwd);
   const [program = "", ...args] = command;
   return (/[/\\]/.test(program) && isRelative(program)) || args.some((word) => /(^|=)\.\.?([/\\]|$)/.test(word));

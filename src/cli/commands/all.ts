@@ -18,6 +18,7 @@ import { promptCommand, promptsCommand } from "./prompts/definition.js";
 import { removeCommand } from "./remove/definition.js";
 import { readCommand, resourcesCommand } from "./resources/definition.js";
 import { rulesCommand } from "./rules/definition.js";
+import { sandboxCommand } from "./sandbox/definition.js";
 import { searchCommand } from "./search/definition.js";
 import { secretCommand } from "./secret/definition.js";
 import { serveCommand } from "./serve/definition.js";
@@ -28,7 +29,10 @@ import { uninstallCommand } from "./uninstall/definition.js";
 import { updateCommand } from "./update/definition.js";
 
 export const COMMAND_GROUPS: [heading: string, commands: CommandSpec[]][] = [
-  ["Servers and tools:", [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand]],
+  [
+    "Servers and tools:",
+    [listCommand, toolsCommand, callCommand, configCommand, trustCommand, permissionCommand, sandboxCommand],
+  ],
   ["Logging in and diagnosis:", [authCommand, logoutCommand, secretCommand, debugCommand]],
   ["Agents, resources and prompts:", [serveCommand, resourcesCommand, readCommand, promptsCommand, promptCommand]],
   ["CI:", [checkCommand, lockCommand, costCommand]],

@@ -17,3 +17,9 @@ export const DRY_RUN_OPTION: OptionSpec = { flags: "--dry-run", about: "Show the
 export function scopeOption(about: string): OptionSpec {
   return { flags: "-s, --scope <scope>", about };
 }
+
+export const GRANT_OPTIONS: OptionSpec[] = [
+  { flags: "--allow-read <path>", about: "Let the confined server read this file or folder", many: true },
+  { flags: "--allow-write <path>", about: "Let it write there too", many: true },
+  { flags: "--allow-net <host>", about: "Let it reach HOST, HOST:PORT, *.DOMAIN or public", many: true },
+];

@@ -3,6 +3,7 @@ import { targetOf } from "../../config/display.js";
 import type { Host } from "../../host/host.js";
 import { isVisible } from "../../routing/catalog.js";
 import type { ServerState, Unavailable } from "../../routing/status.js";
+import { describeReach, reachOf } from "../../sandbox/grants.js";
 import { printCause } from "./error.js";
 import { bold, dim, green, type Printer, red, type TextPart, yellow } from "./printer.js";
 
@@ -29,6 +30,7 @@ export function stateReport(state: ServerState, host: Host) {
     target: targetOf(entry),
     source: entry.origin.file,
     line: entry.origin.line,
+    reach: reachOf(entry),
   };
   if (state.status !== "connected")
     return { ...common, error: status === "disabled" ? undefined : state.error.toJSON() };
@@ -53,8 +55,9 @@ export function printState(printer: Printer, state: ServerState, host: Host): vo
       : "";
   printer.line(ICONS[state.status], " ", bold(report.name), ` ${state.status}`, dim(figures));
   if (report.target) printer.line(INDENT, dim(report.target));
+  if (report.reach && report.reach.kind !== "unconfined") printer.line(INDENT, dim(describeReach(report.reach)));
   if ("warnings" in report) {
-    if (report.isolated) printer.prose(ISOLATED, INDENT);
+    if (report.isolated && report.reach?.kind !== "sandbox") printer.prose(ISOLATED, INDENT);
     for (const warning of report.warnings.slice(0, MOST_WARNINGS)) printer.line(INDENT, yellow(warning));
     if (report.warnings.length > MOST_WARNINGS)
       printer.line(INDENT, yellow(`And ${report.warnings.length - MOST_WARNINGS} more: see --json.`));

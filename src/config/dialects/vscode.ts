@@ -24,6 +24,8 @@ export const vscode: Dialect = {
     // These only record where the entry was installed from.
     draft.take("gallery");
     draft.take("version");
+    // Its settings for its own sandbox have another shape, and count only with the switch.
+    draft.take("sandbox");
     if (draft.take("sandboxEnabled") === true)
       draft.fail(["sandboxEnabled"], '"sandboxEnabled" cannot be honoured, so it is not started without a sandbox.');
   },

@@ -5,8 +5,10 @@ import { HostError } from "../../base/errors.js";
 import { makePrivateFolder } from "../../base/files.js";
 import { LIMITS } from "../../base/limits.js";
 import { lineSplitter } from "../../base/lines.js";
+import type { Places } from "../../base/places.js";
 import { within } from "../../base/waiting.js";
 import { decode, encode, type RpcMessage } from "../../protocol/codec.js";
+import type { ConfinedServer } from "../../sandbox/confine.js";
 import type { Channel, CloseOptions, Receiver, SendOptions } from "../channel.js";
 import { CALLING, excerpt, messageTooLong } from "../failures.js";
 import type { LocalLaunch } from "../launch.js";
@@ -19,13 +21,28 @@ const CLEAN_EXIT_GRACE_MS = 1000;
 const LAST_OUTPUT_MS = 200;
 const NOISE_SAMPLES = 5;
 
-/** `onDiagnostics` is told whenever the channel's diagnostics change. */
-export async function openStdio(launch: LocalLaunch, reaper: Reaper, onDiagnostics?: () => void): Promise<Channel> {
-  const { program, args, cwd, env } = launch;
+export interface StdioOptions {
+  reaper: Reaper;
+  places: Places;
+  /** Ends the download of a confined server's package. */
+  signal?: AbortSignal;
+  /** Told whenever the channel's diagnostics change. */
+  onDiagnostics?: () => void;
+}
+
+export async function openStdio(
+  launch: LocalLaunch,
+  { reaper, places, signal, onDiagnostics }: StdioOptions,
+): Promise<Channel> {
+  const { program, args, cwd, env, sandbox } = launch;
   if (launch.isolated) await makePrivateFolder(cwd);
   try {
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
       throw new HostError("config", `Its folder ${cwd} does not exist.`, { hint: 'Create it, or correct "cwd".' });
+    }
+    if (sandbox) {
+      const confined = await (await import("../../sandbox/confine.js")).confine({ ...launch, sandbox }, places, signal);
+      return new StdioChannel(confined.child, confined.child.pid ?? 0, launch, reaper, onDiagnostics, confined);
     }
     const isWindows = process.platform === "win32";
     // cross-spawn finds and quotes for .cmd shims such as npx.
@@ -59,6 +76,7 @@ class StdioChannel implements Channel {
     private readonly launch: LocalLaunch,
     private readonly reaper: Reaper,
     private readonly onDiagnostics: (() => void) | undefined,
+    private readonly confined?: ConfinedServer,
   ) {
     reaper.watch(pid);
     const overflow = () => this.end(messageTooLong());
@@ -78,9 +96,8 @@ class StdioChannel implements Channel {
     child.once("exit", async (exitCode, signal) => {
       await within(LAST_OUTPUT_MS, drained, () => {});
       const message = signal ? `Killed by ${signal}` : `Exited with code ${exitCode}`;
-      this.end(
-        new HostError("server_exited", message, { exitCode: exitCode ?? undefined, signal: signal ?? undefined }),
-      );
+      const details = { exitCode: exitCode ?? undefined, signal: signal ?? undefined };
+      this.end(confined?.failureOf(this.stderr.toString()) ?? new HostError("server_exited", message, details));
     });
   }
 
@@ -107,7 +124,10 @@ class StdioChannel implements Channel {
   }
 
   explain(error: HostError): HostError {
-    const explained = explainLocal(error, this.launch, this.diagnostics().stderr);
+    const { stderr } = this.diagnostics();
+    const usual = explainLocal(error, this.launch, stderr);
+    const advice = error.code === "unreachable" || !usual.details.stderr ? undefined : this.confined?.adviceOn(stderr);
+    const explained = advice ? usual.with({ hint: advice }) : usual;
     if (error.code !== "timeout" || this.unusable === undefined) return explained;
     // The failure of anything but a call, such as a list, is shown to every caller.
     const isOwn = !this.caller || (this.caller !== "several" && error.details.phase === CALLING);
@@ -125,10 +145,13 @@ class StdioChannel implements Channel {
     const strays = isRunning() ? descendantsOf(pid) : [];
     child.stdin.end();
     if (!abrupt) await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
+    // The end of bubblewrap kills all inside it, so those are asked first.
+    if (this.confined) await endGroups(strays);
     // Windows reuses ids at once and has no groups to end.
     if (isRunning() || process.platform !== "win32") await endGroups([pid, ...strays]);
     await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
     this.reaper.release(pid);
+    await this.confined?.release();
     child.stdout.destroy();
     child.stderr.destroy();
     this.receiver?.onClose();

@@ -3,6 +3,7 @@ import { maskedFields, targetOf } from "../../../config/display.js";
 import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
 import { allRules, describeRule, mergeRules } from "../../../config/rules.js";
 import { defaultAgentProblem } from "../../../permission/policy.js";
+import { describeReach, reachOf } from "../../../sandbox/grants.js";
 import type { Handler } from "../../command.js";
 import { explainNothingConfigured } from "../../nothing-configured.js";
 import { bold, dim, red, yellow } from "../../render/printer.js";
@@ -34,6 +35,7 @@ export const config: Handler<object> = async (context) => {
           source: origin.file,
           line: origin.line,
           target: targetOf(entry),
+          reach: reachOf(entry),
           entry: maskedFields(fields),
         };
       }),
@@ -45,13 +47,22 @@ export const config: Handler<object> = async (context) => {
   }
 
   for (const entry of servers) {
-    const { type: _type, command: _command, url: _url, enabled: _enabled, ...rest } = maskedFields(entry.fields);
+    const {
+      type: _type,
+      command: _command,
+      url: _url,
+      enabled: _enabled,
+      sandbox: _sandbox,
+      ...rest
+    } = maskedFields(entry.fields);
     out.line(
       bold(entry.name),
       ` ${entry.type}${entry.enabled ? "" : ", disabled"}`,
       dim(`  ${entry.origin.scope} scope · ${describePlace(entry.origin, places)}`),
     );
     out.line("    ", targetOf(entry));
+    const reach = reachOf(entry);
+    if (reach) out.line("    ", dim(describeReach(reach)));
     for (const [key, value] of Object.entries(rest)) out.line("    ", dim(`${key}: ${JSON.stringify(value)}`));
   }
   for (const entry of selfReferences) out.line(dim(`${entry.name} is skipped: it runs mcp serve on this same config`));
