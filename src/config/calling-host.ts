@@ -1,17 +1,17 @@
-// The host that `--for` names: which files are its own, and which servers it starts by itself.
+// The host that `--for` names, and which files are its own.
 import { basename, sep } from "node:path";
-import { isObject, stableJson } from "../base/json.js";
+import { type JsonObject, mapStrings } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import type { Excerpts } from "./excerpt.js";
-import { hostNamed, OPENCODE } from "./hosts.js";
-import { mergeServers } from "./merge.js";
-import { definitionOf, type Layer, type Problem, type Scope, type ServerEntry } from "./model.js";
+import { hostNamed, OPENCODE, type OtherHost } from "./hosts.js";
+import type { EntryLayer, Layer, Scope } from "./model.js";
 import { readHost } from "./other-hosts.js";
-import type { Readings } from "./readings.js";
-import { servedName, servesSameConfig } from "./self-reference.js";
+import { Readings } from "./readings.js";
 import { discoverSources, OWN_FILES, type Source } from "./sources.js";
 
 const SCOPES: Scope[] = ["user", "project", "local", "managed"];
+/** Stands for a file that holds one moved entry. */
+const MOVED = "(moved)";
 
 export class CallingHost {
   readonly id: string;
@@ -46,43 +46,22 @@ export class CallingHost {
     }
   }
 
-  /** The names of those of `servers` that the host would start by itself, and the faults that hide its entries. */
-  async overlap(
-    servers: ServerEntry[],
-    files: string[],
-    readings: Readings,
-  ): Promise<{ names: string[]; hasGateway: boolean; problems: Problem[] }> {
-    const { places } = this;
-    const layers = await this.read(readings);
-    const names = new Set<string>();
-    const targets = new Set<string>();
-    const theirs = mergeServers(layers).servers;
-    const gateways = theirs.filter(
-      (entry) => servesSameConfig(entry, files, places) && servedName(entry, files, places) === undefined,
+  /**
+   * A moved entry as the host would have it under this name, were it still there. Its lists of servers go by a name, a
+   * command or a URL, and see none of those in a gateway.
+   */
+  async judge(name: string, { command, url }: JsonObject, readings: Readings): Promise<EntryLayer | undefined> {
+    if (this.id === OPENCODE) return undefined;
+    const host = hostNamed(this.id);
+    const [program, ...args] = Array.isArray(command) ? command : [];
+    const written = mapStrings(program === undefined ? { url } : { command: program, args }, (text) =>
+      text.replace(/\{env:(\w+(?::-[^{}]*)?)\}/g, "$${$1}"),
     );
-    for (const entry of theirs) {
-      if (!entry.enabled || !definitionOf(entry) || gateways.includes(entry)) continue;
-      const served = servedName(entry, files, places);
-      names.add(served ?? entry.name);
-      if (served === undefined) targets.add(targetOf(entry));
-    }
-    // To switch a moved server off in its host must not bring its tools back under other names.
-    for (const entry of servers) {
-      const called = isObject(entry.fields.movedFrom) ? entry.fields.movedFrom : {};
-      if (theirs.some(({ name }) => name === called[this.id])) targets.add(targetOf(entry));
-      // It was another host's server of a name that this host has too.
-      else if (!(this.id in called) && theirs.some(({ name }) => Object.values(called).includes(name)))
-        names.add(entry.name);
-    }
-    return {
-      names: servers.filter((entry) => names.has(entry.name) || targets.has(targetOf(entry))).map(({ name }) => name),
-      hasGateway: gateways.some(({ enabled }) => enabled),
-      // The rules of a file that is read only for this do not apply, so a fault in it stops nothing.
-      problems: layers
-        .flatMap(({ file, problems }) => (files.includes(file) ? [] : problems))
-        .filter(({ severity }) => severity === "fatal" || severity === "skipped")
-        .map((problem) => ({ ...problem, severity: "skipped" })),
-    };
+    const document = { value: { [(await host.dialect()).root]: { [name]: written } }, lineOf: () => 1, duplicates: [] };
+    const files: OtherHost["files"] = (...given) => [{ path: MOVED, scope: "user" }, ...host.files(...given)];
+    const staged = new Readings([...readings.byPath, [MOVED, document]]);
+    const layers = await readHost({ ...host, files }, this.places, this.excerpts, staged);
+    return layers.find(({ file }) => file === MOVED)?.entries[0];
   }
 
   /** Its layers, lowest priority first. */
@@ -101,10 +80,4 @@ export class CallingHost {
 
 function openCodeSources(places: Places): Source[] {
   return discoverSources(places, () => []).filter(({ path }) => !OWN_FILES.includes(basename(path)));
-}
-
-function targetOf({ fields: { command, url } }: ServerEntry): string {
-  return typeof url === "string"
-    ? (URL.canParse(url) ? new URL(url).href : url).replace(/\/$/, "")
-    : stableJson(command ?? null);
 }

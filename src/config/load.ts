@@ -17,7 +17,7 @@ import {
   type Scope,
   type ServerEntry,
 } from "./model.js";
-import { asStartedByHost, MovedServers, movedFrom, PASS_EVERY_VARIABLE, withMovedWhole } from "./moved.js";
+import { movedFrom, withFaultOf, withMovedWhole } from "./moved.js";
 import { readHost, readNamedFile } from "./other-hosts.js";
 import { Readings } from "./readings.js";
 import { servesSameConfig, withoutPointers } from "./self-reference.js";
@@ -75,37 +75,51 @@ export async function loadConfig(
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))
     layers.push(...(await ownAudit(places, readings)));
   const selfReferences = servers.filter((entry) => servesSameConfig(entry, files, places));
-  const overlap = options.only === undefined ? await caller?.overlap(servers, files, readings) : undefined;
-  let usable = servers.filter((entry) => !selfReferences.includes(entry));
-  if (caller && !named && !options.servers) {
-    if (options.only !== undefined) {
-      const moved = await MovedServers.read(caller, options.movedScope ?? "user", places, readings);
-      const server = moved.server(options.only, layers);
-      if (server || options.movedScope)
-        usable = [...usable.filter(({ name }) => name !== options.only), ...(server ? [server] : [])];
-    } else if (overlap?.hasGateway) usable = usable.map((entry) => behindGateway(entry, caller.id));
-  }
+  const usable = await withClaudeBlocks(
+    servers.filter((entry) => !selfReferences.includes(entry)),
+    places,
+    options,
+    readings,
+  );
+  const forHost =
+    caller &&
+    (await (
+      await import("./for-host.js")
+    ).servedToHost(caller, {
+      servers: usable,
+      layers,
+      places,
+      readings,
+      only: options.only,
+      movedScope: options.movedScope,
+      readsMoved: !named && !options.servers,
+    }));
+  layers.push(...(forHost?.restrictions ?? []));
   const watched = [
     ...sources.map(({ path }) => path),
     ...layers.map(({ file }) => file),
-    ...((overlap && caller?.paths) ?? []),
+    ...((forHost?.leftOut && caller?.paths) ?? []),
   ];
   return {
     layers,
     sources: sources.map((source) => source.path),
     watched: [...new Set(watched)].filter((path) => isAbsolute(path)),
-    servers: usable,
+    servers: forHost?.servers ?? usable,
     selfReferences: [...selfReferences, ...lonePointers(layers, servers)],
-    startedByHost: overlap?.names,
+    startedByHost: forHost?.leftOut,
     settings: layers.map((layer) => layer.settings).reduce(deepMerge, {}),
-    problems: [...layers.flatMap((layer) => layer.problems), ...problems, ...(overlap?.problems ?? [])],
+    problems: [...layers.flatMap((layer) => layer.problems), ...problems, ...(forHost?.problems ?? [])],
   };
 }
 
-/** With `--search`, a moved server has no entry of its own in its host. */
-function behindGateway(entry: ServerEntry, host: string): ServerEntry {
-  const isMoved = host in movedFrom(entry) && !entry.fromProject;
-  return isMoved ? asStartedByHost(entry, PASS_EVERY_VARIABLE.includes(host)) : entry;
+/** What Claude Code's administrator forbids stays forbidden for every command, as it was before it was moved. */
+function withClaudeBlocks(servers: ServerEntry[], places: Places, { excerpts }: ConfigOptions, readings: Readings) {
+  const withBlock = async (entry: ServerEntry): Promise<ServerEntry> => {
+    const name = movedFrom(entry)[CLAUDE_CODE];
+    if (typeof name !== "string") return entry;
+    return withFaultOf(await new CallingHost(CLAUDE_CODE, places, excerpts).judge(name, entry.fields, readings), entry);
+  };
+  return Promise.all(servers.map(withBlock));
 }
 
 /** The pointers whose name no server has, so that a command can say what became of them. */

@@ -25,6 +25,12 @@ export function servedName(entry: Entry, files: string[], places: Places): strin
   return serveOperands(entry, files, places)?.[0];
 }
 
+/** The value of an option among the words of an entry that runs `mcp serve`. */
+export function optionOf({ fields: { command } }: Pick<EntryLayer, "fields">, flag: string): string | undefined {
+  const words = [command].flat().flatMap((word) => /^(--\w+)=(.*)$/s.exec(asText(word))?.slice(1) ?? asText(word));
+  return words.includes(flag) ? (words[words.indexOf(flag) + 1] ?? "") : undefined;
+}
+
 /** Such an entry stands for the server that it names, so it must not replace or change that server's definition. */
 export function withoutPointers(layer: Layer, files: string[], places: Places): Layer {
   const pointers = layer.entries.filter((entry) => servedName(entry, files, places) !== undefined);

@@ -7,7 +7,8 @@ import { matchesWildcard } from "../base/wildcard.js";
 import { shellWord } from "../base/words.js";
 import { assertUsable, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
-import { asStartedByHost, PASS_EVERY_VARIABLE } from "../config/moved.js";
+import { PASS_EVERY_VARIABLE } from "../config/moved.js";
+import { asStartedByHost } from "../config/moved-servers.js";
 import { Readings } from "../config/readings.js";
 import { Audience, Gateway } from "../gateway/gateway.js";
 import { stateOfOne } from "../gateway/greeting.js";
@@ -22,6 +23,7 @@ export interface Comparison {
   /** Absent when the host would be offered the same tools. */
   difference?: string;
   needsLogin?: boolean;
+  couldNotStart?: boolean;
   /** A question that the gateway would ask, where the host does not. */
   question?: string;
 }
@@ -44,7 +46,7 @@ export async function compare(move: Move, comparing: Comparing): Promise<Compari
     if (error.code === "cancelled") throw error;
     if (error.code === "needs_auth")
       return { difference: `It needs a login of its own. Run: mcp auth ${shellWord(name)}`, needsLogin: true };
-    return { difference: `Its tools cannot be compared. ${error.message}` };
+    return { difference: `Its tools cannot be compared. ${error.message}`, couldNotStart: true };
   }
 }
 

@@ -119,7 +119,7 @@ const FORMATS: Record<string, Format> = {
     off: DISABLED,
   },
   copilot: {
-    local: { type: "local" },
+    local: STDIO,
     remote: typed("http"),
     variable: shellStyle,
     locatedBy: ["COPILOT_HOME"],

@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import { UNREADABLE } from "../base/files.js";
 import { type JsonObject, mapStrings, stableJson } from "../base/json.js";
-import { isInside, type Places, shortPath } from "../base/places.js";
+import { isInside, type Places } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { sanitize } from "../catalog/ids.js";
 import { folderText } from "../config/dialects/variables.js";
@@ -22,7 +22,6 @@ import { type EditScope, SCOPES, targetOfScope } from "../edit/targets.js";
 import { connectionOf } from "./formats.js";
 import type { HostEntry, HostFiles } from "./host-files.js";
 import { withWorkspace } from "./pointer.js";
-import { rulesNaming } from "./rules-naming.js";
 
 export interface Move {
   /** The host's name for it. */
@@ -90,7 +89,7 @@ function obstacleTo(host: HostFiles, { name, source, server }: Omit<Move, "copy"
   const { places } = host;
   if ("severity" in server.definition) return server.definition.message;
   if (!server.enabled) return "It is switched off.";
-  if (name.startsWith("-")) return "Its name would be read as an option.";
+  if (/^-|[{<$]/.test(name)) return "In a command, its name would be read as an option or a variable.";
   if (stableJson(source.written).includes(UNREADABLE))
     return "It has a character that was not read. Save its file as UTF-8.";
   const hostOnly = HOST_ONLY.find((key) => key in source.written);
@@ -153,13 +152,10 @@ async function planCopy(
     return `The entry at ${place.join(" and ")} adds to it, and a moved entry stands alone. Join the two first.`;
   }
 
-  const filters = filtersOf(name, definitionOf(alone) ?? {}, layers);
+  // Every command reads Claude Code's rules as they are.
+  const wanted = { ...fields, ...(host.id !== CLAUDE_CODE && filtersOf(name, definitionOf(alone) ?? {}, layers)) };
   for (let attempt = 0; ; attempt++) {
     const called = attempt === 0 ? name : `${name}-${host.id}${attempt > 1 ? `-${attempt}` : ""}`;
-    if (attempt > 0 && host.id === OPENCODE && rulesNaming(name, layers).length > 0)
-      return `A different server in ${shortPath(target.file, places)} has that name, and OpenCode's rules go by it.`;
-    // Every command reads Claude Code's rules, but they go by its name for the server.
-    const wanted = host.id === CLAUDE_CODE && attempt === 0 ? fields : { ...fields, ...filters };
     const isPlanned = moves.some((move) => move.scope === scope && move.copy.name === called);
     const isHosts = attempt > 0 && located(layers, called).length > 0;
     const replaced = located(own, called).at(-1);

@@ -8,14 +8,14 @@ import { mergeServers } from "../config/merge.js";
 import { type Config, definitionOf, isDefining, type Layer } from "../config/model.js";
 import { type Located, lastMoved, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
 import { Readings } from "../config/readings.js";
-import { runsServe, servedName } from "../config/self-reference.js";
+import { optionOf, runsServe, servedName } from "../config/self-reference.js";
 import { readEntry } from "../config/spelling.js";
 import { portableFields } from "../edit/copies.js";
 import type { EditScope } from "../edit/targets.js";
 import { convert, type Loss } from "./convert.js";
 import { connectionOf, settingsOf } from "./formats.js";
 import { type HostEntry, HostFiles } from "./host-files.js";
-import { addedVariables, optionOf } from "./pointer.js";
+import { addedVariables } from "./pointer.js";
 import { copyKey, type Installs, installKey, type RecordedEntry } from "./record.js";
 import { rulesNaming } from "./rules-naming.js";
 
@@ -199,7 +199,12 @@ class ScopeReturns {
     if (fields.enabled === false) Object.assign(to, host.format.off);
     if (pointer && "command" in to) this.keepAdded(to, fields, pointer.written);
 
-    const losses = [...converted.losses, ...this.lostRules(source.entry.name, pointer ?? this.gateways[0])];
+    const added = this.limitsAddedTo(source);
+    const losses = [
+      ...converted.losses,
+      ...added,
+      ...this.lostRules([source.entry.name, name], pointer ?? this.gateways[0]),
+    ];
     const { movedFrom: _, ...shown } = fields;
     all.servers.push({
       file,
@@ -209,7 +214,7 @@ class ScopeReturns {
       shown: { from: pointer?.entry.fields, to: shown },
       losses,
     });
-    if (isMoved) this.release(source, converted.losses.length === 0);
+    if (isMoved) this.release(source, converted.losses.length + added.length === 0);
   }
 
   /** What the user has added to a pointer reached its server, and must go on doing so. */
@@ -230,11 +235,29 @@ class ScopeReturns {
     );
   }
 
+  /** What other files of ours put on the entry. */
+  private limitsAddedTo({ entry: own, layer: { file } }: Located): Loss[] {
+    const { caller, places } = this.host;
+    const layers = this.known.config.layers.filter((layer) => layer.file !== file && !caller.reads(layer.file));
+    return layers.flatMap((layer) =>
+      layer.entries
+        .filter((entry) => entry.name === own.name && !isDefining(entry))
+        .flatMap(({ fields, lineOf }) =>
+          ["enabled", "includeTools", "excludeTools", "sandbox"]
+            .filter((key) => (key === "enabled" ? fields.enabled === false : fields[key]))
+            .map((key) => ({
+              what: `"${key}" at ${describePlace({ file: layer.file, line: lineOf([key]) }, places)}`,
+              isSerious: true,
+            })),
+        ),
+    );
+  }
+
   /** The limits that only mcpmoor enforced. */
-  private lostRules(name: string, through: HostEntry | undefined): Loss[] {
+  private lostRules(names: string[], through: HostEntry | undefined): Loss[] {
     const { caller, places } = this.host;
     const agent = through && optionOf(through.entry, "--agent");
-    return rulesNaming(name, this.known.config.layers, { withCatchAll: true })
+    return [...new Set(names.flatMap((name) => rulesNaming(name, this.known.config.layers, { withCatchAll: true })))]
       .filter((rule) => rule.action !== "allow" && (rule.agent === undefined || rule.agent === agent))
       .filter((rule) => rule.argument !== "*" || !caller.reads(rule.origin.file))
       .map((rule) => ({

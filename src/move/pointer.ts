@@ -2,7 +2,6 @@
 import { isObject, type JsonObject, mapStrings, stableJson } from "../base/json.js";
 import { asText } from "../base/words.js";
 import { OPENCODE } from "../config/hosts.js";
-import type { EntryLayer } from "../config/model.js";
 import { PASS_EVERY_VARIABLE } from "../config/moved.js";
 import { referencesIn, variableName } from "../config/placeholders.js";
 import { settingsOf } from "./formats.js";
@@ -15,12 +14,6 @@ const WORKSPACE_VARIABLE = "MCPMOOR_WORKSPACE";
 export const WORKSPACE = `{env:${WORKSPACE_VARIABLE}:-{project:path}}`;
 /** Every host passes these on. */
 const ALWAYS_PASSED = ["HOME", "USERPROFILE", "PATH"];
-
-/** The value of an option among the words of an entry that runs `mcp serve`. */
-export function optionOf({ fields: { command } }: Pick<EntryLayer, "fields">, flag: string): string | undefined {
-  const words = [command].flat().flatMap((word) => /^(--\w+)=(.*)$/s.exec(asText(word))?.slice(1) ?? asText(word));
-  return words.includes(flag) ? (words[words.indexOf(flag) + 1] ?? "") : undefined;
-}
 
 /**
  * An entry that runs `command`, with the settings of the one that it replaces. `served` are the entries behind it.

@@ -2,8 +2,9 @@ import { HostError } from "../base/errors.js";
 import type { JsonObject } from "../base/json.js";
 import { shortPath } from "../base/places.js";
 import { matchesWildcard } from "../base/wildcard.js";
-import { type CatalogTool, looksSuffixed, sanitize, suffixedId } from "../catalog/ids.js";
+import { type CatalogTool, looksSuffixed, plainId, sanitize, suffixedId } from "../catalog/ids.js";
 import { definitionOf, type Rule, type ServerEntry } from "../config/model.js";
+import { formerNames } from "../config/moved.js";
 import type { Launch } from "../connect/launch.js";
 import { Disk } from "../permission/disk.js";
 import { argumentCondition, type Subject, stricter, type Verdict } from "../permission/evaluate.js";
@@ -34,9 +35,12 @@ export class Verdicts {
   private readonly argumentRules: Rule[];
   private readonly globsByTool = new WeakMap<Named, string[]>();
   private readonly ownFiles: OwnFiles;
+  /** By server. One that had to take another name when it was moved must not shed the rules on its first. */
+  private readonly formerNames: Map<string, string[]>;
 
   constructor(private readonly snapshot: ConfigView) {
     this.ownFiles = new OwnFiles(snapshot.places, snapshot.config);
+    this.formerNames = new Map(snapshot.config.servers.map((entry) => [entry.name, formerNames(entry)]));
     const rules = snapshot.policy.everyRule;
     this.suffixedPatterns = new Set(rules.map((rule) => rule.pattern).filter(looksSuffixed));
     this.argumentRules = rules.filter(({ argument }) => argument !== "*");
@@ -49,20 +53,25 @@ export class Verdicts {
     candidatesIn?: (project: string) => Subject["candidates"],
   ): Verdict {
     const candidates = candidatesIn?.(this.snapshot.places.project);
-    const judge = (id: string) =>
+    const judge = (id: string, server = tool.server) =>
       this.snapshot.policy.verdict(
         {
           id,
           candidates,
-          server: sanitize(tool.server),
+          server: sanitize(server),
           tool: entry && { server: entry.name, name: tool.name },
         },
         candidatesIn,
       );
-    const verdicts = this.idsOf(tool).map(judge);
+    const verdicts = this.idsOf(tool).map((id) => judge(id));
     // A rule may spell "my.server_*" as the config does. It then guards the tool, though it is no match for the id.
     const asWritten = entry && writtenId(tool) !== tool.plainId ? judge(writtenId(tool)) : undefined;
     if (asWritten?.rule && !matchesWildcard(asWritten.rule.pattern, tool.plainId)) verdicts.push(asWritten);
+    for (const server of this.formerNames.get(entry?.name ?? "") ?? []) {
+      const former = judge(plainId(server, tool.name), server);
+      if (former.rule && (former.rule.server || !matchesWildcard(former.rule.pattern, tool.plainId)))
+        verdicts.push(former);
+    }
     return (entry && filteredOut(tool, entry)) ?? verdicts.reduce(stricter);
   }
 
@@ -95,11 +104,10 @@ export class Verdicts {
 
   /** Whether a wildcard denies every tool that this server could have, but for those that a rule names. */
   deniesServer(server: string): Verdict | undefined {
-    const verdict = this.snapshot.policy.verdict({
-      id: `${sanitize(server)}_${NO_TOOL_NAME}`,
-      tool: { server, name: NO_TOOL_NAME },
-    });
-    return verdict.action === "deny" ? verdict : undefined;
+    const judge = (name: string) =>
+      this.snapshot.policy.verdict({ id: `${sanitize(name)}_${NO_TOOL_NAME}`, tool: { server, name: NO_TOOL_NAME } });
+    const former = (this.formerNames.get(server) ?? []).map(judge).filter(({ rule }) => rule?.pattern !== "*");
+    return [judge(server), ...former].find(({ action }) => action === "deny");
   }
 
   /** A permission of OpenCode's kind, such as `read`, over everything that `resources` names. */
@@ -121,10 +129,15 @@ export class Verdicts {
     const normalize = (text: string) => (URL.canParse(text) ? decodedOnce(new URL(text).href) : text);
     const reduced = [normalize(uri), normalize(decodedOnce(uri))];
     const spellings = new Set([uri, ...reduced, ...reduced.map((text) => text.normalize())]);
-    return this.forResources(
-      "read",
-      [...spellings].map((spelling) => `mcp:${server}:${spelling}`),
-    );
+    const judge = (name: string) =>
+      this.forResources(
+        "read",
+        [...spellings].map((spelling) => `mcp:${name}:${spelling}`),
+      );
+    const former = (this.formerNames.get(server) ?? []).map(judge);
+    return former
+      .filter(({ rule }) => rule && !matchesWildcard(rule.argument, `mcp:${server}:${uri}`))
+      .reduce(stricter, judge(server));
   }
 
   explain(verdict: Verdict): string {
@@ -142,7 +155,8 @@ export class Verdicts {
   private argumentGlobs(tool: Named): string[] {
     let globs = this.globsByTool.get(tool);
     if (!globs) {
-      const ids = [...this.idsOf(tool), writtenId(tool)];
+      const former = (this.formerNames.get(tool.server) ?? []).map((server) => plainId(server, tool.name));
+      const ids = [...this.idsOf(tool), writtenId(tool), ...former];
       globs = this.argumentRules
         .filter(({ pattern }) => ids.some((id) => matchesWildcard(pattern, id)))
         .map((rule) => argumentCondition(rule)?.glob ?? rule.argument);

@@ -64,8 +64,11 @@ test("a server that its host would not start here still needs the folder's appro
   box.write(CLAUDE, { mcpServers: { db: { command: "node", args: ["./server.js"] } } });
   await move(box, "claude-code");
   expect(await served(box, "db", "claude-code")).toMatchObject({ cwd: box.project });
-  box.write(CLAUDE, { ...contentOf(box, CLAUDE), projects: { [box.project]: { disabledMcpServers: ["db"] } } });
+  const installed = contentOf(box, CLAUDE);
+  box.write(CLAUDE, {});
   await expect(served(box, "db", "claude-code")).rejects.toMatchObject({ code: "pending_approval" });
+  box.write(CLAUDE, { ...installed, projects: { [box.project]: { disabledMcpServers: ["db"] } } });
+  await expect(served(box, "db", "claude-code")).rejects.toMatchObject({ code: "disabled" });
   const { servers } = await Snapshot.take(placesOf(box), { forHost: "claude-code" });
   expect(servers, "nor does it come back through the whole gateway").toEqual([]);
 });

@@ -1,5 +1,8 @@
+import { basename, dirname, join } from "node:path";
+import { HostError } from "../../base/errors.js";
+import { followLinks } from "../../base/files.js";
 import { isObject, type JsonObject } from "../../base/json.js";
-import { shortPath } from "../../base/places.js";
+import { isInside, type Places, shortPath } from "../../base/places.js";
 import { maskedFields } from "../../config/display.js";
 import type { Copy } from "../../edit/copies.js";
 import { putEntry } from "../../edit/entries.js";
@@ -37,7 +40,10 @@ export async function makeChanges(
     return own[0] ? { target: own[0].target, own, plan } : [];
   });
   // Every file is tried first, so that one that cannot be edited stops them all.
-  for (const { target, plan } of files) await previewEdit(target, plan);
+  for (const { target, plan } of files) {
+    await refuseLinkOut(target.file, context.places);
+    await previewEdit(target, plan);
+  }
 
   const printer = context.flags.json ? context.err : context.out;
   for (const { target, own } of files) {
@@ -65,6 +71,17 @@ export async function makeChanges(
   await beforeWrite?.();
   for (const { target, plan } of files) await editFile(target, plan);
   return true;
+}
+
+/** A repository could link its config to the user's own, whose entries need no approval. */
+async function refuseLinkOut(file: string, { project, home }: Places): Promise<void> {
+  if (!isInside(project, file) || isInside(project, home)) return;
+  const real = join(await followLinks(dirname(file)), basename(file));
+  const target = await followLinks(real);
+  if (isInside(project, target)) return;
+  throw new HostError("config", `${file} leads out of the project, to ${target}.`, {
+    hint: "Nothing was changed. Replace the link with a file.",
+  });
 }
 
 export function changeReport({ target, name, before, after }: EntryChange) {

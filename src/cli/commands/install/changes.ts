@@ -2,7 +2,9 @@
 import { realpathSync } from "node:fs";
 import { type JsonObject, stableJson } from "../../../base/json.js";
 import { parseDocument } from "../../../config/document.js";
+import type { EntryLayer } from "../../../config/model.js";
 import { Readings } from "../../../config/readings.js";
+import { optionOf } from "../../../config/self-reference.js";
 import { readEntry } from "../../../config/spelling.js";
 import { parseToml } from "../../../config/toml.js";
 import { putEntry } from "../../../edit/entries.js";
@@ -16,15 +18,24 @@ import type { EntryChange } from "../../setup/changes.js";
 
 /**
  * The user's file gets absolute paths, because a host that is started from a desktop has neither `mcp` nor `node` on
- * its PATH. A project's file is shared, so it cannot.
+ * its PATH. A project's file is shared, so it cannot. The options of an `earlier` entry are kept.
  */
-export function serveWords({ io, flags }: Context, host: HostFiles, words: string[], scope = "user"): string[] {
+export function serveWords(
+  { io, flags }: Context,
+  host: HostFiles,
+  words: string[],
+  scope = "user",
+  earlier?: EntryLayer,
+): string[] {
+  const passedOn = (["agent", "from"] as const).flatMap((key) => {
+    const value = flags[key] ?? (earlier && optionOf(earlier, `--${key}`));
+    return value === undefined ? [] : [`--${key}`, value];
+  });
   return [
     ...(host.scope === "project" ? ["mcp"] : [process.execPath, realpathSync(io.argv[0] ?? "")]),
     ...["serve", ...words, "--for", host.id],
     ...(scope === "user" ? [] : ["--scope", scope]),
-    ...(flags.agent === undefined ? [] : ["--agent", flags.agent]),
-    ...(flags.from === undefined ? [] : ["--from", flags.from]),
+    ...passedOn,
   ];
 }
 

@@ -1,10 +1,12 @@
 // Keeps the moves after which the host would have what it has now.
 import { stableJson } from "../../../base/json.js";
+import { findPlaces } from "../../../base/places.js";
 import { definitionOf } from "../../../config/model.js";
 import { Snapshot } from "../../../host/snapshot.js";
-import type { HostFiles } from "../../../move/host-files.js";
+import { HostFiles } from "../../../move/host-files.js";
 import type { Left, Move } from "../../../move/plan-moves.js";
-import { serverItem } from "../../../trust/items.js";
+import { Approvals } from "../../../trust/approvals.js";
+import { folderItem, serverItem } from "../../../trust/items.js";
 import type { Context } from "../../context.js";
 import { openHost } from "../../open-host.js";
 import { askApproval } from "../../review.js";
@@ -31,6 +33,9 @@ export async function checkMoves(
   const pointers = host.entriesIn(await host.layers(readings), readings);
   if (host.scope === "project") checked.unapproved = await unapprovedOf(context, host, planned, connects);
 
+  const { places } = context;
+  // In a folder that is not approved, the user's own command could run that folder's node_modules.
+  const isFolderApproved = new Approvals(places, context.flags.trust).has(folderItem(places));
   const check = async (move: Move): Promise<string | undefined> => {
     const { layer, path } = move.source;
     const { entry } =
@@ -41,15 +46,20 @@ export async function checkMoves(
     if (checked.unapproved.includes(move))
       return `It is the project's, and has to be started to be compared. To approve that, add --trust.`;
     const { compare } = await import("../../../move/compare.js");
-    const { difference, needsLogin, question } = await compare(move, {
-      host,
+    const isHere = move.scope !== "user" || isFolderApproved;
+    const { difference, needsLogin, couldNotStart, question } = await compare(move, {
+      host: isHere ? host : new HostFiles(host.id, host.scope, findPlaces(places.home, places.env)),
       staged: readings,
       options: context.snapshotOptions,
       open: (settings) => openHost(context, { ...settings, offersLogin: true }),
     });
     if (needsLogin) checked.awaitingLogin.push(move);
     if (question) context.warn(`${move.name}: ${question}`);
-    return needsLogin ? `${difference}, and then this command again.` : difference;
+    if (needsLogin) return `${difference}, and then this command again.`;
+    const mayNeedFolder = !isHere && move.server.type === "local" && couldNotStart;
+    return mayNeedFolder
+      ? `${difference} It was tried in your home folder. If it needs this one, add --trust.`
+      : difference;
   };
   if (connects) context.status.show(`Comparing the tools of ${planned.map(({ name }) => name).join(", ")}`);
   // A login needs the user's attention, so remote servers take turns.

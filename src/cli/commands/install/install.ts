@@ -1,5 +1,6 @@
 import { stableJson } from "../../../base/json.js";
 import { loadConfig } from "../../../config/load.js";
+import { placesOfEntry } from "../../../config/moved.js";
 import { GATEWAY_NAME, type HostFiles } from "../../../move/host-files.js";
 import { type FileState, stateOf, withEdit } from "../../../move/layout.js";
 import { type Move, planMoves } from "../../../move/plan-moves.js";
@@ -60,7 +61,7 @@ async function installIn(context: Context, host: HostFiles, flags: Flags, unmade
     ),
   ];
   const before = [...new Set(changes.map(({ target }) => target.file))].map(stateOf);
-  const isApplied = await makeChanges(context, changes, flags);
+  const isApplied = await makeChanges(context, changes, { ...flags, beforeWrite: () => recordAdopted(host, copied) });
   if (flags.dryRun) unmade.push(...copies);
   if (isApplied && changes.length > 0) {
     await approveCopies(
@@ -103,7 +104,9 @@ async function foldable(context: Context, host: HostFiles, known: Known, moves: 
   // Only an entry of its own tells a server from another of its name, or gets it an answer to the host's prompts.
   const isOnly = ({ name }: Move) => known.entries.filter(({ entry }) => entry.name === name).length === 1;
   const asksHost = ({ source }: Move) => stableJson(source.written).includes("${input:");
-  return moves.filter((move) => !isNamed(move.source) && isOnly(move) && !asksHost(move));
+  // A worktree's local entries are kept with the main checkout, which only a pointer finds.
+  const isHere = ({ source }: Move) => placesOfEntry(source.entry, host.places).project === host.places.project;
+  return moves.filter((move) => !isNamed(move.source) && isOnly(move) && !asksHost(move) && isHere(move));
 }
 
 /** What the user had approved in the host's file is approved in ours, as long as no other file adds to it. */
@@ -117,14 +120,21 @@ async function approveCopies({ places, configOptions }: Context, moves: Move[]):
   await new Approvals(places).approve(own.map((entry) => serverItem(entry, places)));
 }
 
-function record(host: HostFiles, before: FileState[], gateway: RecordedEntry, copied: Move[], folded: Move[]) {
-  return updateInstalls(host.places, ({ hosts, adopted }) => {
-    const { entries, files } = hosts[installKey(host)] ?? { entries: [], files: {} };
-    for (const state of before) files[state.file] = withEdit(state, files[state.file]);
+/** Before any file changes, since only this tells an entry of the user's from a copy. */
+async function recordAdopted({ places }: HostFiles, copied: Move[]): Promise<void> {
+  if (copied.length === 0) return;
+  await updateInstalls(places, ({ adopted }) => {
     for (const { target, name, replaced } of copied.map(({ copy }) => copy)) {
       if (!replaced) delete adopted[copyKey(target.file, name)];
       else if (!("movedFrom" in replaced.entry.fields)) adopted[copyKey(target.file, name)] = true;
     }
+  });
+}
+
+function record(host: HostFiles, before: FileState[], gateway: RecordedEntry, copied: Move[], folded: Move[]) {
+  return updateInstalls(host.places, ({ hosts }) => {
+    const { entries, files } = hosts[installKey(host)] ?? { entries: [], files: {} };
+    for (const state of before) files[state.file] = withEdit(state, files[state.file]);
     const moved = copied.map((move): RecordedEntry => {
       const { layer, path, written } = move.source;
       return { file: layer.file, path, written, copy: move.copy.fields, isRemoved: folded.includes(move) };

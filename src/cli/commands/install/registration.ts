@@ -1,14 +1,13 @@
 // The host's entry for the whole gateway, and the pointers that an earlier install made.
 import { type JsonObject, stableJson } from "../../../base/json.js";
-import { asText } from "../../../base/words.js";
 import type { Config } from "../../../config/model.js";
 import { lastMoved, movedFrom, ownLayers, placesOfEntry } from "../../../config/moved.js";
 import type { Readings } from "../../../config/readings.js";
-import { runsServe, servedName } from "../../../config/self-reference.js";
+import { optionOf, runsServe, servedName } from "../../../config/self-reference.js";
 import { alreadyExists } from "../../../edit/entries.js";
 import { GATEWAY_NAME, type HostEntry, type HostFiles } from "../../../move/host-files.js";
 import type { Move } from "../../../move/plan-moves.js";
-import { optionOf, pointerEntry } from "../../../move/pointer.js";
+import { pointerEntry } from "../../../move/pointer.js";
 import type { RecordedEntry } from "../../../move/record.js";
 import type { Context } from "../../context.js";
 import type { EntryChange } from "../../setup/changes.js";
@@ -37,16 +36,23 @@ export async function registration(
 
   const hasEntry = (name: unknown) => entries.some(({ entry }) => entry.name === name);
   const served = config.servers
-    .filter((entry) => host.scope === "project" || !entry.fromProject)
+    .filter((entry) => (host.scope === "project") === (entry.fromProject !== undefined))
     .filter((entry) => !hasEntry(movedFrom(entry)[host.id] ?? entry.name))
     .map(({ fields }) => fields);
-  const command = serveWords(context, host, flags.search ? ["--search"] : []);
+  const earlier = isOurs ? existing.entry : undefined;
+  const isSearch = flags.search || (earlier && optionOf(earlier, "--search") !== undefined);
+  const command = serveWords(context, host, isSearch ? ["--search"] : [], "user", earlier);
   const behind = [...served, ...folded.map(({ copy }) => copy.fields)];
   const to = pointerEntry(host, command, behind, isOurs ? existing.written : {}, isOurs);
   // An entry that an earlier install made is nothing to go back to.
   const written = isOurs && optionOf(existing.entry, "--for") !== undefined ? undefined : existing?.written;
+  // Copilot CLI and Claude Code read the same project file.
+  const isAnothers = !host.caller.isNamed((earlier && optionOf(earlier, "--for")) ?? host.id);
   return {
-    change: stableJson(to) === stableJson(existing?.written) ? undefined : entryChange(target, path, existing, to),
+    change:
+      isAnothers || stableJson(to) === stableJson(existing?.written)
+        ? undefined
+        : entryChange(target, path, existing, to),
     record: { file: target.file, path, written },
   };
 }
@@ -61,8 +67,7 @@ export async function refreshedPointers(context: Context, host: HostFiles, known
     const own = await ownLayers(layer.scope, placesOfEntry(entry, host.places), known.readings);
     const moved = lastMoved(own, (one) => movedFrom(one)[host.id] === name);
     if (!moved) continue;
-    const [current = [], fresh = []] = [[entry.fields.command].flat().map(asText), serveWords(context, host, [])];
-    const command = [...fresh.slice(0, fresh.indexOf("serve")), ...current.slice(current.indexOf("serve"))];
+    const command = serveWords(context, host, [name], layer.scope, entry);
     const to: JsonObject = pointerEntry(host, command, [moved.entry.fields], written, true);
     if (stableJson(to) !== stableJson(written)) changes.push(entryChange({ file: layer.file }, path, source, to));
   }

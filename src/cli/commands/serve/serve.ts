@@ -3,7 +3,7 @@ import { Writable } from "node:stream";
 import { HostError } from "../../../base/errors.js";
 import { CallingHost } from "../../../config/calling-host.js";
 import type { Scope } from "../../../config/model.js";
-import { MovedServers } from "../../../config/moved.js";
+import { MovedServers } from "../../../config/moved-servers.js";
 import { Readings } from "../../../config/readings.js";
 import { isStartedByOwnEntry } from "../../../connect/lineage.js";
 import { scopeNamed } from "../../../edit/targets.js";
