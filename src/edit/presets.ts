@@ -1,5 +1,8 @@
+import { dirname, isAbsolute } from "node:path";
 import type { JsonObject } from "../base/json.js";
+import { isInside, type Places } from "../base/places.js";
 import { homePlaceholder } from "../config/placeholders.js";
+import type { SandboxSettings } from "../config/schema.js";
 
 export interface Preset {
   name: string;
@@ -9,6 +12,10 @@ export interface Preset {
   /** What became of the server that first had this name. */
   history?: string;
   entry(paths: string[]): JsonObject;
+  /** The least that its sandbox must grant. Without this, it is nothing. */
+  needs?(paths: string[], places: Places): SandboxSettings;
+  /** What else it must be told in a sandbox. */
+  whenConfined?: { args?: string[]; environment?: Record<string, string> };
 }
 
 const remote = (url: string, rest: JsonObject = {}) => ({ type: "remote", url, ...rest });
@@ -17,6 +24,8 @@ const npx = (name: string, ...args: string[]) => ["npx", "-y", name, ...args];
 const reference = (name: string, ...args: string[]) =>
   local(npx(`@modelcontextprotocol/server-${name}@2026.8.31`, ...args));
 const archived = (name: string, successor: string) => `${name} is archived, so this is ${successor}.`;
+const CHROME = process.platform === "darwin" ? "/Applications/Google Chrome.app" : "/opt/google/chrome";
+const browser = (): SandboxSettings => ({ read: [CHROME], network: "public" });
 
 /** Each version is the one that the preset was tried with. `add` takes it when it cannot ask for the newest. */
 export function presets(): Preset[] {
@@ -31,12 +40,20 @@ export function presets(): Preset[] {
       about: "A test server that shows every feature of the protocol",
       entry: () => reference("everything"),
     },
-    { name: "fetch", about: "Fetch web pages as Markdown", entry: () => local(["uvx", "mcp-server-fetch@2026.10.24"]) },
+    {
+      name: "fetch",
+      about: "Fetch web pages as Markdown",
+      entry: () => local(["uvx", "mcp-server-fetch@2026.10.24"]),
+      needs: () => ({ network: "public" }),
+      // For each page it would run `npm install` in its own read-only folder. With npm idle, it reads the page in Python.
+      whenConfined: { environment: { NPM_CONFIG_USAGE: "true", NPM_CONFIG_LOGLEVEL: "silent" } },
+    },
     {
       name: "filesystem",
       about: "Read, search and write files in the allowed folders",
       operand: { usage: "DIR…", kind: "folder", many: true },
       entry: (folders) => reference("filesystem", ...folders),
+      needs: (folders) => ({ write: folders }),
     },
     {
       name: "gh_grep",
@@ -48,6 +65,8 @@ export function presets(): Preset[] {
       about: "Read and change a Git repository",
       operand: { usage: "[DIR]", kind: "folder", fallback: "." },
       entry: (folder) => local(["uvx", "mcp-server-git@2026.10.19", "--repository", ...folder]),
+      // A commit needs the user's name and address.
+      needs: (folder) => ({ read: ["~/.gitconfig", "~/.config/git/config"], write: folder }),
     },
     {
       name: "github",
@@ -67,20 +86,30 @@ export function presets(): Preset[] {
         ...reference("memory"),
         environment: { MEMORY_FILE_PATH: `${homePlaceholder()}/.mcp-memory.jsonl` },
       }),
+      needs: () => ({ write: ["~/.mcp-memory.jsonl"] }),
     },
-    { name: "playwright", about: "Drive a web browser", entry: () => local(npx("@playwright/mcp@0.0.86")) },
+    {
+      name: "playwright",
+      about: "Drive a web browser",
+      entry: () => local(npx("@playwright/mcp@0.0.86")),
+      needs: browser,
+    },
     {
       name: "postgres",
       about: "Query a PostgreSQL database",
       history: archived("@modelcontextprotocol/server-postgres", "Bytebase's DBHub, which can also write"),
       entry: () =>
         local(npx("@bytebase/dbhub@2.1.0", "--transport", "stdio"), { environment: { DSN: "{env:DATABASE_URL}" } }),
+      needs: (_, { env }) => databaseHost(env.DATABASE_URL ?? ""),
     },
     {
       name: "puppeteer",
       about: "Drive and inspect Chrome",
       history: archived("@modelcontextprotocol/server-puppeteer", "the Chrome DevTools server"),
       entry: () => local(npx("chrome-devtools-mcp@1.13.0")),
+      needs: browser,
+      // A sandbox has no display. Playwright sees that by itself.
+      whenConfined: { args: ["--headless"] },
     },
     {
       name: "sentry",
@@ -100,13 +129,19 @@ export function presets(): Preset[] {
         local(npx("@zencoderai/slack-mcp-server@0.0.1"), {
           environment: { SLACK_BOT_TOKEN: "{env:SLACK_BOT_TOKEN}", SLACK_TEAM_ID: "{env:SLACK_TEAM_ID}" },
         }),
+      needs: () => ({ network: ["slack.com:443"] }),
     },
     {
       name: "sqlite",
       about: "Query a SQLite database",
       operand: { usage: "FILE", kind: "file" },
       history: "mcp-server-sqlite is archived, and gets no more fixes.",
-      entry: (file) => local(["uvx", "mcp-server-sqlite@2025.4.25", "--db-path", ...file]),
+      // It does not start on version 2 of the SDK.
+      entry: (file) => local(["uvx", "--with", "mcp<2", "mcp-server-sqlite@2025.4.25", "--db-path", ...file]),
+      // SQLite makes and deletes its journal beside the database. That is not worth the whole home folder.
+      needs: (file, { home }) => ({
+        write: file.map((path) => (isAbsolute(path) && isInside(dirname(path), home) ? path : dirname(path))),
+      }),
     },
     {
       name: "time",
@@ -114,4 +149,10 @@ export function presets(): Preset[] {
       entry: () => local(["uvx", "mcp-server-time@2026.10.19"]),
     },
   ];
+}
+
+/** With no URL to go by it gets no network, and the sandbox names the host that it refuses. */
+function databaseHost(url: string): SandboxSettings {
+  const { hostname = "", port = "" } = URL.canParse(url) ? new URL(url) : {};
+  return /^([\w.-]+|\[[\da-f:]+\])$/i.test(hostname) ? { network: [`${hostname}:${port || 5432}`] } : true;
 }

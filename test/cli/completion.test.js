@@ -44,6 +44,7 @@ test("commands, flags, servers, ids and arguments come from the last catalog, wi
   expect(await after("ls files")).toEqual([ODD_NAME]);
   expect(await after("disable")).toEqual(["files"]);
   expect(await after("update files")).toEqual([ODD_NAME]);
+  expect(await after("sandbox")).toEqual(["files", ODD_NAME]);
   expect(await after("search")).toContain("postgres");
   expect(await after("add com.example/a --via")).toEqual(["npm", "pypi", "oci", "nuget", "remote"]);
   for (const command of ["install", "uninstall"]) {

@@ -1,7 +1,8 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { asHostError, HostError } from "../../../base/errors.js";
 import { isObject, stableJson } from "../../../base/json.js";
 import { isInside, type Places, shortPath } from "../../../base/places.js";
+import { shellWord } from "../../../base/words.js";
 import { isOwnFile } from "../../../config/deferred.js";
 import { literalSecrets } from "../../../config/literal-secrets.js";
 import { describePlace, describeProblem, loadConfig } from "../../../config/load.js";
@@ -13,15 +14,18 @@ import { type EditPlan, editFile, previewEdit } from "../../../edit/file.js";
 import { isOpenCodeFile, unfitForOpenCode } from "../../../edit/opencode-fit.js";
 import { type EditScope, scopeNamed, targetOfScope } from "../../../edit/targets.js";
 import { ListingOrigins } from "../../../registry/origins.js";
+import { isExact, pinOf } from "../../../registry/pins.js";
+import { describeReach, reachOf } from "../../../sandbox/grants.js";
 import { Approvals } from "../../../trust/approvals.js";
 import { serverItem } from "../../../trust/items.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { openHost } from "../../open-host.js";
-import { bold, green } from "../../render/printer.js";
+import { bold, dim, green } from "../../render/printer.js";
 import { printState, stateReport } from "../../render/state.js";
 import { type KeychainFlags, SecretMoves } from "../../setup/move-secrets.js";
 import { configToEdit, namedTarget } from "../../setup/named-file.js";
+import { confinedFields, type SandboxFlags } from "./confine.js";
 import { withNewestVersion } from "./from-preset.js";
 import { listPresets } from "./list-presets.js";
 import { type ListingFlags, wantedListing } from "./listing-request.js";
@@ -29,7 +33,7 @@ import { newServers } from "./new-servers.js";
 import type { AddRequest, NewServer } from "./request.js";
 import { reviewListing } from "./review-listing.js";
 
-interface Flags extends ListingFlags, KeychainFlags {
+interface Flags extends ListingFlags, SandboxFlags, KeychainFlags {
   scope?: string;
   url?: string;
   force?: boolean;
@@ -54,8 +58,11 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   for (const { name } of given) assertFree(name);
   const moves = new SecretMoves(context, flags, named);
   const servers: (NewServer & { scope: EditScope })[] = [];
+  const shared =
+    named ?? (request.scope === "project" ? targetOfScope("project", places, { ownOnly: true }) : undefined);
   for (const server of given) {
-    if (server.isPreset && flags.connect !== false) server.fields = await withNewestVersion(context, server.fields);
+    server.fields = await confinedFields(context, server, flags, shared && dirname(shared.file));
+    if (server.preset && flags.connect !== false) server.fields = await withNewestVersion(context, server.fields);
     if (server.listed) await reviewListing(context, server, server.listed, flags);
     servers.push({ ...server, fields: await moves.offer(server.name, server.fields), scope: request.scope });
   }
@@ -73,7 +80,15 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
   for (const server of servers) await recordOrigin(server, target.file, places);
   const where =
     named || request.scope !== "local" ? shortPath(target.file, places) : "your own servers for this project";
-  if (!context.flags.json) for (const { name } of servers) out.line(green("✓"), " Added ", bold(name), ` to ${where}.`);
+  for (const { name, fields, preset } of context.flags.json ? [] : servers) {
+    out.line(green("✓"), " Added ", bold(name), ` to ${where}.`);
+    const reach = reachOf({ type: fields.type === "remote" ? "remote" : "local", fields });
+    // Otherwise its state says this.
+    if (reach && flags.connect === false && (preset || fields.sandbox)) out.line("  ", dim(describeReach(reach)));
+    const pin = pinOf(fields.command);
+    if (pin && pin.type !== "oci" && pin.type !== "nuget" && !isExact(pin))
+      out.line("  ", dim(`It has no exact version. To pin it, run: mcp update ${shellWord(name)}`));
+  }
 
   const added = await approve(context, servers, target.file);
   const states = flags.connect === false ? [] : await connect(context, added);

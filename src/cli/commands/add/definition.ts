@@ -1,5 +1,5 @@
 import type { CommandSpec } from "../../command.js";
-import { KEYCHAIN_OPTIONS, scopeOption } from "../options.js";
+import { GRANT_OPTIONS, KEYCHAIN_OPTIONS, scopeOption } from "../options.js";
 
 export const addCommand: CommandSpec = {
   usage: "add [name] [url-or-command...]",
@@ -18,6 +18,9 @@ export const addCommand: CommandSpec = {
     { flags: "--callback-port <port>", about: "A fixed port for the OAuth redirect" },
     { flags: "--redirect-uri <uri>", about: "A fixed address for the OAuth redirect" },
     { flags: "--no-oauth", about: "Never log in with OAuth" },
+    { flags: "--sandbox", about: "Confine it: no files and no network, but for the grants below" },
+    ...GRANT_OPTIONS,
+    { flags: "--no-sandbox", about: "Do not confine a preset or a registry server" },
     { flags: "--input <NAME=VALUE>", about: "A value that a registry server asks for", many: true },
     { flags: "--via <kind>", about: "Which form of a registry server: npm, pypi, oci, nuget or remote" },
     { flags: "-y, --yes", about: "Add a registry server without asking" },
@@ -30,6 +33,7 @@ export const addCommand: CommandSpec = {
     "mcp add filesystem ~/notes",
     "mcp add com.example/weather --input units=metric   # from the registry",
     "mcp add db --env DATABASE_URL -- node db-server.js",
+    "mcp add notes --allow-write ~/notes --allow-net api.example.com -- node notes.js",
     "mcp add docs https://example.com/mcp --header 'Authorization: Bearer {env:DOCS_TOKEN}'",
     "mcp add github --env 'GITHUB_TOKEN={cmd:gh auth token}' -- github-mcp-server stdio",
     "mcp add - < snippet.json   # JSON in any host's format",

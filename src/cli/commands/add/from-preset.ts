@@ -9,15 +9,23 @@ import type { EditScope } from "../../../edit/targets.js";
 import { pinnedWord, pinOf } from "../../../registry/pins.js";
 import { newestVersion } from "../../../registry/versions.js";
 import type { Context } from "../../context.js";
+import type { NewServer } from "./request.js";
 
 const LOOK_UP_MS = 10_000;
 
-export function presetFields(context: Context, preset: Preset, words: string[], scope: EditScope): JsonObject {
-  const fields = { ...preset.entry(presetPaths(preset, words, scope, context.places)), description: preset.about };
+export function fromPreset(context: Context, preset: Preset, words: string[], scope: EditScope): NewServer {
+  const paths = presetPaths(preset, words, scope, context.places);
+  const fields = { ...preset.entry(paths), description: preset.about };
   if (preset.history) context.warn(preset.history);
   // Its paths start at the project's folder.
   const isRelative = scope === "project" && stableJson(fields).match(/"\.["/]/);
-  return isRelative ? { ...fields, cwd: "{project:path}" } : fields;
+  const granted = isRelative ? paths.map((path) => path.replace(/^\./, "{project:path}")) : paths;
+  return {
+    name: preset.name,
+    fields: isRelative ? { ...fields, cwd: "{project:path}" } : fields,
+    preset,
+    needs: preset.needs?.(granted, context.places) ?? true,
+  };
 }
 
 /** The fields with the package's newest version, or with the preset's own if that cannot be learnt. */

@@ -45,6 +45,7 @@ export async function fromRegistry(
   return {
     name: wanted.name,
     fields,
+    needs: { network: "public" },
     listed: {
       listing,
       way,

@@ -19,7 +19,7 @@ import { hasHiddenCharacters } from "../../../output/visible.js";
 import type { Context } from "../../context.js";
 import { readStdin } from "../../input.js";
 import { fieldsFromFlags } from "./entry-flags.js";
-import { presetFields } from "./from-preset.js";
+import { fromPreset } from "./from-preset.js";
 import { type ListingFlags, wantedListing } from "./listing-request.js";
 import type { AddRequest, NewServer } from "./request.js";
 
@@ -73,7 +73,7 @@ async function described(context: Context, request: AddRequest): Promise<NewServ
       throw new HostError("usage", "A URL takes no arguments.", { hint: "For a header, use --header." });
     return [{ name, fields: { type: "remote", url: first } }];
   }
-  if (preset) return [{ name, fields: presetFields(context, preset, words, scope), isPreset: true }];
+  if (preset) return [fromPreset(context, preset, words, scope)];
   if (words.length === 0) throw nothingToRun(name);
   const isOneLine = words.length === 1 && !existsSync(resolve(context.places.cwd, first));
   const command = isOneLine ? splitCommand(first) : words;

@@ -1,4 +1,6 @@
 import type { JsonObject } from "../../../base/json.js";
+import type { SandboxSettings } from "../../../config/schema.js";
+import type { Preset } from "../../../edit/presets.js";
 import type { EditScope } from "../../../edit/targets.js";
 import type { ServerListing } from "../../../registry/listing.js";
 import type { ListedWay } from "../../../registry/ways.js";
@@ -17,7 +19,9 @@ export interface AddRequest {
 export interface NewServer {
   name: string;
   fields: JsonObject;
-  isPreset?: boolean;
+  preset?: Preset;
+  /** The sandbox that it gets by default. */
+  needs?: SandboxSettings;
   listed?: FromListing;
 }
 

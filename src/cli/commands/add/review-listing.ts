@@ -1,8 +1,10 @@
 import { cancelled, HostError } from "../../../base/errors.js";
 import { isObject, type JsonObject } from "../../../base/json.js";
+import { isInside, resolvePath } from "../../../base/places.js";
 import { asText, shellWord, shorten } from "../../../base/words.js";
 import { unmaskedTarget } from "../../../config/display.js";
 import { isGuarded } from "../../../connect/environment.js";
+import { describeReach, reachOf } from "../../../sandbox/grants.js";
 import type { Context } from "../../context.js";
 import { fieldsForReview, ReviewRedactor } from "../../render/for-review.js";
 import { bold, dim } from "../../render/printer.js";
@@ -30,9 +32,14 @@ export async function reviewListing(
   if (!(await context.ask({ kind: "confirm", message: `Add it as ${name}?`, initial: true }))) throw cancelled();
 }
 
-function show(context: Context, fields: JsonObject, { listing, way, others, secrets, optional }: FromListing): void {
+function show(
+  context: Context,
+  fields: JsonObject,
+  { listing, way, others, secrets, optional, paths }: FromListing,
+): void {
   const printer = (context.flags.json ? context.err : context.out).maskedBy(new ReviewRedactor());
   const row = (label: string, text: string) => printer.line("  ", dim(label.padEnd(10)), text);
+  const { cwd, home, env } = context.places;
   const shown = fieldsForReview(fields, () => true);
   printer.line(bold(listing.name), dim(`  ${shorten(listing.version, 40)}`));
   if (listing.description) printer.line("  ", printer.fit(listing.description, 2));
@@ -42,11 +49,18 @@ function show(context: Context, fields: JsonObject, { listing, way, others, secr
   for (const [key, value] of members(shown.environment)) row("Variable", `${key}=${asText(value)}`);
   for (const [key, value] of members(shown.headers)) row("Header", `${key}: ${asText(value)}`);
   for (const variable of new Set(secrets.map(([, variable]) => variable))) {
-    const state = Object.hasOwn(context.places.env, variable) ? "which is set" : "which you have yet to set";
+    const state = Object.hasOwn(env, variable) ? "which is set" : "which you have yet to set";
     row("Secret", `It gets your variable ${variable}, ${state}`);
   }
   if (way.type !== "remote" && way.type !== "oci" && way.listed.registryBaseUrl)
     row("Source", `Your own ${way.type} settings. The listing names ${shorten(way.listed.registryBaseUrl, 100)}`);
+  const reach = reachOf({ type: way.type === "remote" ? "remote" : "local", fields });
+  if (reach) row("Sandbox", describeReach(reach));
+  const granted = [...(reach?.read ?? []), ...(reach?.write ?? [])].map((path) => resolvePath(path, cwd, home));
+  for (const path of reach?.kind === "sandbox" ? paths : []) {
+    if (!granted.some((folder) => isInside(folder, resolvePath(path, cwd, home))))
+      row("", `It cannot see ${path} without --allow-read or --allow-write`);
+  }
   if (optional.length > 0) row("Optional", `${shorten(optional.join(", "), 400)} (--input NAME=VALUE)`);
   if (others.length > 0) row("Also as", `${others.join(", ")} (--via)`);
 }
