@@ -88,6 +88,7 @@ export function configJsonSchema(): object {
     default_agent: z.optional(z.string()),
     tool_output: z.optional(toolOutputSchema),
     audit: z.optional(z.union([z.boolean(), z.string()])),
+    registry: z.optional(z.string()),
     plugin: z.optional(z.union([z.string(), z.array(z.unknown())])),
     allowServers: matches({ permission: rules.permission }),
     denyServers: matches({}),

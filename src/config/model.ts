@@ -130,6 +130,8 @@ export type Settings = {
   toolOutput?: { max_lines?: number; max_bytes?: number };
   /** True for the default file, or a path as written. Never from a project. */
   audit?: boolean | string;
+  /** As written, and checked when it is used. Never from a project. */
+  registry?: string;
 };
 
 /** Everything that one source contributes. */

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { registryAddress } from "../../src/registry/address.js";
+import { placesOf } from "../config/support.js";
 import { edit } from "../move/support.js";
 import { sandbox } from "../support/sandbox.js";
 import { listing, OWN_CONFIG, standIn, withRegistry } from "./support.js";
@@ -71,6 +73,18 @@ test("a project cannot choose the registry", async () => {
   for (const flags of [[], ["--trust"], ["--config", "mcpmoor.json"]])
     expect(await found(box, "weather", ...flags)).toEqual(["com.example/weather"]);
   expect(theirs.requests).toEqual([]);
+});
+
+test.each(["127.0.0.1:9", "http://user:made-up@127.0.0.1:9", 7])("the registry %j is refused", async (registry) => {
+  const box = sandbox();
+  box.write(OWN_CONFIG, { registry });
+  await expect(registryAddress(placesOf(box))).rejects.toThrow(/^"registry" in ~\S+ must be an https/);
+});
+
+test("a broken config of the user's does not fall back to the default registry", async () => {
+  const box = sandbox();
+  box.write(OWN_CONFIG, '{"registry": "http://127.0.0.1:9"');
+  await expect(registryAddress(placesOf(box))).rejects.toThrow("mcpmoor.json:1");
 });
 
 test("when the registry is down, matching presets are still shown", async () => {

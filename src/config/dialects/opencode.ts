@@ -76,6 +76,11 @@ export function readOpenCode(document: Document, file: string, scope: Scope, isN
     else if (typeof value.audit === "boolean" || typeof value.audit === "string") layer.settings.audit = value.audit;
     else report(["audit"], '"audit" must be true, false or the path of a file.', "fatal");
   }
+  if (value.registry !== undefined) {
+    if (scope === "project")
+      report(["registry"], '"registry" is ignored in a project. Put it in your own config.', "note");
+    else layer.settings.registry = typeof value.registry === "string" ? value.registry : "";
+  }
   // OpenCode's own plugins do more than add tools, and are never imported.
   if (value.plugin !== undefined && /^mcpmoor\./.test(basename(file))) {
     [value.plugin].flat().forEach((path, at) => {
