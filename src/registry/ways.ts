@@ -5,6 +5,8 @@ import type { ListedPackage, ListedRemote, ServerListing } from "./listing.js";
 import { isExact, isPackageName, PACKAGE_TYPES, type PackageVersion, splitImage } from "./pins.js";
 
 export const WAYS = [...PACKAGE_TYPES, "remote"] as const;
+/** Its arguments would be a script, and a sandbox lets an interpreter read the project of the script that it is given. */
+const INTERPRETER = /^(tsx|ts-node|node|bun|deno|npm|npx|uv|c?python[\d.]*)$/i;
 
 /** One way to run or reach a listed server. */
 export type ListedWay = (PackageVersion & { listed: ListedPackage }) | { type: "remote"; listed: ListedRemote };
@@ -37,6 +39,7 @@ function packageWay(listed: ListedPackage, serverVersion: string): ListedWay | s
   const named = type === "oci" ? splitImage(imageOf(listed)) : { name: listed.identifier, version: "" };
   const way = { type, name: named.name, version: named.version || (listed.version ?? serverVersion), listed };
   if (!isPackageName(type, way.name)) return fault("does not have the name of a package");
+  if (type !== "oci" && INTERPRETER.test(way.name)) return fault("is an interpreter, and no server");
   return isExact(way) ? way : fault("has no exact version");
 }
 

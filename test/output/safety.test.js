@@ -81,7 +81,7 @@ test("a secret that is an ordinary word spoils no name, choice or lock file, and
   box.userConfig({ mcp: { dead } });
   box.projectConfig({ mcp: { shop: scripted({ tools }, { environment }) } });
   const under = (PASSWORD, REGION) => ({ env: { PASSWORD, REGION, TOOLS: "search_rows" } });
-  expect((await box.run(["lock", "--trust"], under("postgres", "us-east-1"))).code).toBe(0);
+  expect((await box.run(["lock", "--scope", "project", "--trust"], under("postgres", "us-east-1"))).code).toBe(0);
   for (const password of ["shop", "warehouse"]) {
     const { json } = await box.json(["tools", "--trust"], under(password));
     expect(json.tools).toMatchObject([{ ...tools[0], id: "shop_search_rows", server: "shop" }]);

@@ -63,6 +63,7 @@ describe("a package", () => {
     [{ registryType: "pypi", identifier: "../weather" }, "name of a package"],
     [{ registryType: "oci", identifier: "--privileged" }, "name of a package"],
     [{ registryType: "oci", identifier: "example/weather:latest" }, "no exact version"],
+    [{ identifier: "tsx", packageArguments: [positional("./index.ts")] }, "is an interpreter"],
     [{ version: "^1.0.0" }, "no exact version"],
     [{ version: "npm:other@1.0.0" }, "no exact version"],
     [{ version: "1.0.0-a.tgz" }, "no exact version"],

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { registryAddress } from "../../src/registry/address.js";
 import { placesOf } from "../config/support.js";
 import { edit } from "../move/support.js";
+import { hasMountNamespace, managedSandbox } from "../permission/managed.js";
 import { sandbox } from "../support/sandbox.js";
 import { listing, OWN_CONFIG, standIn, withRegistry } from "./support.js";
 
@@ -79,6 +80,13 @@ test.each(["127.0.0.1:9", "http://user:made-up@127.0.0.1:9", 7])("the registry %
   const box = sandbox();
   box.write(OWN_CONFIG, { registry });
   await expect(registryAddress(placesOf(box))).rejects.toThrow(/^"registry" in ~\S+ must be an https/);
+});
+
+test.skipIf(!hasMountNamespace)("an administrator's registry wins over the user's", async () => {
+  const [own, managed] = [await standIn([]), await standIn([listing("com.example/weather")])];
+  const box = managedSandbox({ registry: managed.url });
+  box.write(OWN_CONFIG, { registry: own.url });
+  expect([(await box.json(["search", "weather"])).json.servers.length, own.requests]).toEqual([1, []]);
 });
 
 test("a broken config of the user's does not fall back to the default registry", async () => {

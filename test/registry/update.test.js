@@ -4,6 +4,7 @@ import { presets } from "../../src/edit/presets.js";
 import { isExact, pinnedWord, pinOf } from "../../src/registry/pins.js";
 import { isNewer } from "../../src/registry/versions.js";
 import { edit } from "../move/support.js";
+import { hasMountNamespace, managedSandbox } from "../permission/managed.js";
 import { hasTerminal, sandbox } from "../support/sandbox.js";
 import { scripted, tool } from "../support/servers.js";
 import { listing, npmPackage, OWN_CONFIG, program, runner, withRegistry } from "./support.js";
@@ -14,8 +15,7 @@ const commandOf = (box, file, name = "w") => JSON.parse(box.read(file)).mcp[name
 const toolIds = async (box) => (await edit(box, ["tools"])).json.tools.map(({ id }) => id);
 
 /** npm says that 2.0.0 is the newest, and the entry `w` in `file` is at 1.0.0. */
-function outdated(file = OWN_CONFIG, entry = entryAt("@1.0.0")) {
-  const box = sandbox();
+function outdated(file = OWN_CONFIG, entry = entryAt("@1.0.0"), box = sandbox()) {
   runner(box, "npx", TOOLS);
   program(box, "npm", `pwd >> ${box.path("~/asked")}; echo 2.0.0`);
   box.write(file, { mcp: { w: entry } });
@@ -76,6 +76,13 @@ describe.skipIf(process.platform === "win32")("update", () => {
     program(box, "npm", "echo 3.0.0");
     expect((await edit(box, ["update", "--yes"])).code).toBe(3);
     expect(commandOf(box, OWN_CONFIG).at(-1)).toBe("weather@1.0.0");
+  });
+
+  test.skipIf(!hasMountNamespace)("a version that an administrator does not admit is not run", async () => {
+    const entry = entryAt("@1.0.0");
+    const box = outdated(OWN_CONFIG, entry, managedSandbox({ allowServers: [{ command: entry.command }] }));
+    expect((await box.json(["update", "--yes"])).json.servers[0].error.code).toBe("blocked");
+    expect(box.lines("~/starts")).toEqual(["-y weather@1.0.0"]);
   });
 
   test("an entry without a pin gets one only when it is named", async () => {
