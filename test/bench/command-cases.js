@@ -4,7 +4,7 @@ import { bareNode, scripted, threeServers, twentyServers, within, workspace } fr
 const mentions = (pattern, times) => (output) => output.match(pattern)?.length === times;
 const hasNote = (output) => output.includes("a note");
 
-const row = (work, unit, medians, field = "ms") => ({
+export const row = (work, unit, medians, field = "ms") => ({
   work,
   unit,
   values: Object.fromEntries(Object.entries(medians).map(([name, measured]) => [name, measured[field]])),

@@ -42,7 +42,7 @@ async function callsPerSecond(call, atOnce, ms) {
 }
 
 /** The contenders take turns, and each turn begins with calls that are not counted. */
-async function rates(front, openers) {
+export async function rates(front, openers) {
   const clients = new Map();
   try {
     for (const [name, open] of Object.entries(openers)) if (open) clients.set(name, await open());

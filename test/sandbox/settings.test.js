@@ -5,6 +5,7 @@ import { Layout } from "../../src/sandbox/layout.js";
 import { seatbeltProfile } from "../../src/sandbox/seatbelt.js";
 import { local, OWN_USER_FILE, placesOf } from "../config/support.js";
 import { contentOf, edit } from "../move/support.js";
+import { hasMountNamespace, managedSandbox } from "../permission/managed.js";
 import { sandbox } from "../support/sandbox.js";
 import { confined, literal, open } from "./support.js";
 
@@ -84,6 +85,18 @@ test("mcp sandbox widens a project's entry in our own file, and keeps it approve
   box.projectConfig({ mcp: { s: local("changed") } });
   await edit(box, ["sandbox", "s", "--allow-net", "c.test"]);
   expect(await isPending(box), "it approves no other change").toBe(true);
+});
+
+test.skipIf(!hasMountNamespace)("an administrator can block the local servers that have no sandbox", async () => {
+  const box = managedSandbox({ requireSandbox: true });
+  const mcp = {
+    free: local("a"),
+    off: { ...local("a"), sandbox: false },
+    confined: { ...local("absent"), sandbox: true },
+  };
+  box.write(OWN_USER_FILE, { mcp });
+  const { json } = await box.json(["list"]);
+  expect(json.servers.map(({ status }) => status)).toEqual(["blocked", "blocked", "failed"]);
 });
 
 test("a container is given no sandbox, and so never its socket", async () => {

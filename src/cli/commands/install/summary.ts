@@ -41,8 +41,7 @@ export function printSummary(context: Context, host: HostFiles, outcome: Outcome
     if (pointed.length > 0) say(`Moved, with the same tool names: ${names(pointed)}.`);
     if (folded.length > 0) say(`Moved, and now found through search: ${names(folded)}.`);
     for (const { name, copy } of moves)
-      if (copy.name !== name)
-        say(`Another server is called ${name}, so in mcp and your rules this one is ${copy.name}.`);
+      if (copy.name !== name) say(`Another server is called ${name}, so in mcp this one is ${copy.name}.`);
     say(`Each keeps the variables, folder and roots that ${host.title} gives it.`);
     say(`To narrow that, set "inheritEnv": false, "cwd" or "roots": false in ${files.join(" or ")}.`);
     if (host.scope === "project") say("Everyone else in the project needs mcp on their PATH, and must run: mcp trust");
