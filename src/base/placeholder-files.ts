@@ -1,5 +1,5 @@
 // While a confined server runs, empty files and folders hold the names that it must not create.
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 
 /** The time of last change that marks one. Any edit ends the mark, and makes the file the user's. */
 export const PLACEHOLDER_TIME = new Date("2001-01-01T01:01:02Z");
@@ -12,7 +12,8 @@ export function isPlaceholder({ mtimeMs }: { mtimeMs: number }): boolean {
 export function isPresent(path: string): boolean {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    return stats !== undefined && !isPlaceholder(stats);
+    // A server can set the time of a folder that it may write.
+    return stats !== undefined && (!isPlaceholder(stats) || (stats.isDirectory() && readdirSync(path).length > 0));
   } catch {
     return false;
   }

@@ -10,7 +10,7 @@ import type { Definition, LocalDefinition, RemoteDefinition, Timeouts } from "..
 import { urlMistake } from "../config/validate.js";
 import type { TlsSettings } from "../net/tls.js";
 import type { ServerLists } from "../permission/admission.js";
-import { type Grants, grantsOf } from "../sandbox/grants.js";
+import { type Grants, grantsOf, type Neighbours } from "../sandbox/grants.js";
 import type { ApprovedServer } from "../trust/admit.js";
 import { ANY_CLIENT } from "./any-client.js";
 import type { DeferredField } from "./deferred-fields.js";
@@ -56,8 +56,7 @@ export interface LocalLaunch extends CommonLaunch {
   /** The daemon holds it for the whole project. */
   shared?: Sharing;
   sandbox?: Grants;
-  /** With a sandbox: the files that we obey, and that it must not change. */
-  configFiles?: string[];
+  neighbours?: Neighbours;
 }
 
 export interface RemoteLaunch extends CommonLaunch {
@@ -88,7 +87,7 @@ export interface LaunchDefaults {
 
 export function prepareLaunch(server: ApprovedServer, places: Places, defaults: LaunchDefaults = {}): Launch {
   const { entry } = server;
-  const { definition, secrets, guessed, deferred } = resolveDefinition(server, places);
+  const { definition, secrets, guessed, deferred, files } = resolveDefinition(server, places);
   const counted = deferred.filter(({ path }) => !isShadowedHeader(definition, path));
   const { roots, protocol = "auto" } = definition;
   const common: CommonLaunch = {
@@ -106,7 +105,7 @@ export function prepareLaunch(server: ApprovedServer, places: Places, defaults: 
     expectations: definition.check,
   };
   return definition.type === "local"
-    ? localLaunch(server, definition, common, places, defaults)
+    ? localLaunch(server, definition, common, places, defaults, files)
     : remoteLaunch(server, definition, common, places);
 }
 
@@ -126,7 +125,7 @@ export function launchKey(launch: Launch): string {
     ...launch,
     timeouts: undefined,
     withheld: undefined,
-    configFiles: undefined,
+    neighbours: undefined,
     expectations: undefined,
     secrets: undefined,
     guessed: undefined,
@@ -159,6 +158,7 @@ function localLaunch(
   common: CommonLaunch,
   places: Places,
   { configOptions: { configFile, from, servers, trust } = {} }: LaunchDefaults,
+  files: string[],
 ): LocalLaunch {
   const [program = "", ...args] = withHomeExpanded(definition.command, places.home);
   const base = startFolder(server, places, definition.shared ? places.project : places.cwd);
@@ -180,7 +180,13 @@ function localLaunch(
     secrets: [...common.secrets, ...valuesWhere(env, (name, value) => isSecretName(name) && value.length >= 6)],
     guessed: [...common.guessed, ...valuesWhere(own, (name, value) => !isInherited(name) && maybeSecret(value))],
     ...(definition.sandbox && {
-      sandbox: grantsOf(server.entry, definition.sandbox, namedVariables(definition, passed, own), places),
+      sandbox: grantsOf(server.entry, definition.sandbox, places, {
+        variables: namedVariables(definition, passed, own),
+        inputs: [
+          ...files,
+          ...(definition.envFile === undefined ? [] : [resolvePath(definition.envFile, base, places.home)]),
+        ],
+      }),
     }),
     ...(definition.shared && {
       client: ANY_CLIENT,

@@ -36,10 +36,11 @@ const GAP = "\0";
 export function resolveDefinition(
   server: ApprovedServer,
   places: Places,
-): { definition: Definition; secrets: string[]; guessed: string[]; deferred: DeferredField[] } {
+): { definition: Definition; secrets: string[]; guessed: string[]; deferred: DeferredField[]; files: string[] } {
   const { entry, definition } = server;
   const env = { ...entry.variables?.defaults, ...places.env, ...entry.variables?.given };
   const deferred: DeferredField[] = [];
+  const files: string[] = [];
   const secrets: string[] = [];
   const guessed: string[] = [];
   const resolved = mapStrings(definition, (text, path) => {
@@ -103,6 +104,7 @@ export function resolveDefinition(
       project: (part) => (part === "name" ? basename(places.project) : places.project),
       file(written) {
         const file = besideConfig(entry, path, written, places);
+        files.push(file);
         const value = readText(file)?.trim();
         if (value === undefined)
           throw refuse(`The file ${file} does not exist, and ${where} needs it.`, "Create it, or correct the path.");
@@ -119,7 +121,7 @@ export function resolveDefinition(
     deferred.push({ path, file: origin.file, folder: besideConfig(entry, path, ".", places), parts });
     return pieces.join(MASK);
   });
-  return { definition: resolved as Definition, secrets, guessed, deferred };
+  return { definition: resolved as Definition, secrets, guessed, deferred, files };
 }
 
 function isSteeredByProject({ origin, fromProject }: ServerEntry): boolean {

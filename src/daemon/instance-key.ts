@@ -3,7 +3,7 @@ import type { LocalLaunch } from "../connect/launch.js";
 
 /** Equal for two launches of a shared server exactly when one process may serve both. */
 export function instanceKey(launch: LocalLaunch): string {
-  const { timeouts, withheld, expectations, secrets, guessed, target, client, shared, configFiles, ...rest } = launch;
+  const { timeouts, withheld, expectations, secrets, guessed, target, client, shared, neighbours, ...rest } = launch;
   return fingerprint({ ...rest, env: variablesOf(launch) });
 }
 

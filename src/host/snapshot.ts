@@ -20,6 +20,7 @@ import { obeyedFiles } from "../permission/own-files.js";
 import { agentProblem, Policy, type PolicyOptions } from "../permission/policy.js";
 import type { ServerIdentity } from "../permission/server-match.js";
 import type { ConfigView } from "../routing/config-view.js";
+import { writableBy } from "../sandbox/grants.js";
 import { admit, completeApprovals, needsApproval } from "../trust/admit.js";
 import { type Approvable, Approvals } from "../trust/approvals.js";
 import { fileItem, folderItem, serverItem } from "../trust/items.js";
@@ -134,7 +135,11 @@ export class Snapshot implements ConfigView {
     const block = blockOf(this.serverLists, target, `The server "${entry.name}"`);
     if (block) throw block;
     if (launch.type === "remote") launch.serverLists = this.serverLists;
-    else if (launch.sandbox) launch.configFiles = obeyedFiles(this.places, this.config);
+    else if (launch.sandbox)
+      launch.neighbours = {
+        configFiles: obeyedFiles(this.places, this.config),
+        writable: writableBy(this.config.servers, this.places),
+      };
     else {
       const unconfined = blockOfUnconfined(this.config.layers, entry.name);
       if (unconfined) throw unconfined;

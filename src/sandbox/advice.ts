@@ -21,8 +21,9 @@ interface Failure {
 
 /** A program that goes round the proxy finds no network at all, and only its own words can tell. */
 const FINDS_NO_NETWORK =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|name resolution|could not resolve|UnknownHost|network is unreachable|connection refused|ConnectError|connection (issue|attempts failed)/i;
+  /\bENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|name resolution|could not resolve|UnknownHost|network is unreachable|connection refused|ConnectError|connection (issue|attempts failed)/i;
 const FINDS_READ_ONLY = /EROFS|read-only file ?system/i;
+const FINDS_NO_SOCKETS = /listen EACCES[^\n]* \/|socket\(\) failed: Permission denied/;
 const MOST_NAMED = 3;
 
 export function sandboxAdvice(
@@ -50,7 +51,9 @@ export function sandboxAdvice(
     return `Its sandbox does not let it ${isWriting ? "write" : "read"} ${outside}. To allow that, run: ${widening(name)} ${flag}`;
   }
   if (FINDS_READ_ONLY.test(text))
-    return `In a sandbox, git's config and hooks, shell start-up files and agents' settings stay read-only. See: ${widening(name)}`;
+    return "Even in a granted folder, a sandbox keeps git's config, hooks and agents' settings read-only. Your home, and a folder where one of those is a link, may take no new names: grant a subfolder.";
+  if (FINDS_NO_SOCKETS.test(text))
+    return 'Its sandbox refuses Unix sockets, because it has "network": true or a grant that holds other programs\' sockets, such as your home. Grant less.';
   if (sandbox.network === true || !FINDS_NO_NETWORK.test(text)) return undefined;
   const named = endpointIn(text);
   if (named && isListed(sandbox.network, named)) return undefined;
@@ -101,6 +104,6 @@ function endpointIn(text: string): Endpoint | undefined {
   const [, scheme, host, port] = /\b(https?):\/\/([\w.-]{1,253})(?::(\d{1,5}))?/.exec(text) ?? [];
   if (host) return endpointOf(host, Number(port ?? (scheme === "https" ? 443 : 80)));
   const [, bare = "", barePort = "443"] =
-    /(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|resolve host:?) ([\w.-]{1,253})(?::(\d{1,5}))?/i.exec(text) ?? [];
+    /\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|resolve host:?) ([\w.-]{1,253})(?::(\d{1,5}))?/i.exec(text) ?? [];
   return endpointOf(bare, Number(barePort));
 }

@@ -24,7 +24,8 @@ export function sandboxProgram({ env, project, home }: Places): string {
   const folders = (env.PATH || "/usr/bin:/bin")
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !isProjects(folder));
-  const program = findProgram("bwrap", folders.join(delimiter), "/");
+  const systemFirst = [...folders.filter((folder) => folder === "/usr/bin"), ...folders];
+  const program = findProgram("bwrap", systemFirst.join(delimiter), "/");
   if (program) return program;
   const [, command] = INSTALL.find(([manager]) => findProgram(manager, "/usr/bin:/sbin", "/")) ?? [];
   throw unavailable(

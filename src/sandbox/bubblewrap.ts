@@ -50,9 +50,14 @@ export async function startInBubblewrap(job: Job): Promise<Confined> {
   const mounts = mountsOf(layout, places, job.homeFolder, job.cwd, files);
   // On this machine's own network, sockets that have no path are in reach too.
   const allowsUnixSockets = network !== true && !mounts.exposesSockets;
-  const filter = seccompFilter({ allowsUnixSockets });
+  // In a namespace of its own it could drop the mounts that guard a writable folder. Browsers confine their pages with one.
+  const filter = seccompFilter({ allowsUnixSockets, allowsUserNamespaces: !mounts.hasGuards });
   const route = listeners[0] ? { port: listeners[0].port } : isOff && allowsUnixSockets ? { socket: SOCKET } : {};
-  const variables = environmentOf({ ...job, env: { HOME: places.home, ...job.env, TMPDIR: "/tmp" } }, PRELOAD, route);
+  const variables = environmentOf(
+    { ...job, env: { HOME: places.home, ...job.env, TMPDIR: mounts.temporary } },
+    PRELOAD,
+    route,
+  );
   const late = listeners.length > 0 ? variables.filter(([name]) => STEERS_LOADER.test(name)) : [];
 
   // The variables go through a pipe: bubblewrap itself runs outside, and any user can read its command line.

@@ -19,11 +19,12 @@ export interface ConfinedServer extends ConfinedProcess {
 
 /** These name the user's sockets, folders and package registries, which may hold a password. */
 const OF_OUTSIDE =
-  /^(XDG_|DISPLAY$|WAYLAND_|XAUTHORITY$|DBUS_|WSL_|DOCKER_|SSH_AUTH_SOCK$|TE?MP$|NPM_CONFIG_|PIP_|UV_|GOPROXY$|CARGO_HOME$)/i;
+  /^(XDG_|DISPLAY$|WAYLAND_|XAUTHORITY$|DBUS_|WSL_|DOCKER_|SSH_AUTH_SOCK$|TE?MP$|HOME$|NPM_CONFIG_|PIP_|UV_|GOPROXY$|CARGO_HOME$)/i;
 const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 
 export async function confine(server: ServerToConfine, places: Places, signal?: AbortSignal): Promise<ConfinedServer> {
   const { sandbox, program, args } = server;
+  const { configFiles = [], writable = [] } = server.neighbours ?? {};
   sandboxProgram(places);
   if (runsContainer([program])) {
     throw new HostError("config", `${basename(program)} cannot run in a sandbox, since none is given its socket.`, {
@@ -59,7 +60,7 @@ export async function confine(server: ServerToConfine, places: Places, signal?: 
       write: sandbox.write,
       programs: [...base, ...(fetched?.programs ?? pathsOfCommand(found, args, search))],
       ours: fetched?.folder ? [[fetched.folder, "read"]] : [],
-      configFiles: server.configFiles ?? [],
+      neighbours: { configFiles: [...configFiles, ...sandbox.inputs], writable },
     },
     places,
   );

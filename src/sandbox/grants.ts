@@ -18,6 +18,16 @@ export interface Grants {
   stateFolder: string;
   /** The variables that the entry sets or asks for. Of the rest, those that name our sockets and folders are left out. */
   variables: string[];
+  /** The files that its entry reads. It could otherwise link one to any file of the user's. */
+  inputs: string[];
+}
+
+/** What the rest of the config means for a sandbox. It is no part of what makes two launches the same. */
+export interface Neighbours {
+  /** The files that we obey, which no server may change. */
+  configFiles: string[];
+  /** What any confined server may write, where a link may be that server's. */
+  writable: string[];
 }
 
 /** The part of a launch that its sandbox needs. */
@@ -29,12 +39,17 @@ export interface ServerToConfine {
   isolated: boolean;
   env: Record<string, string>;
   sandbox: Grants;
-  configFiles?: string[];
+  neighbours?: Neighbours;
 }
 
 const CONTAINER_RUNNER = /^(docker|podman|nerdctl)(\.exe)?$/;
 
-export function grantsOf(entry: ServerEntry, settings: SandboxSettings, variables: string[], places: Places): Grants {
+export function grantsOf(
+  entry: ServerEntry,
+  settings: SandboxSettings,
+  places: Places,
+  { variables = [], inputs = [] }: Partial<Pick<Grants, "variables" | "inputs">> = {},
+): Grants {
   const { read = [], write = [], network = false } = settings === true ? {} : settings;
   const pathsOf = (key: string, paths: string[]) => {
     const { file, scope } = entry.originOf(["sandbox", key]);
@@ -54,7 +69,18 @@ export function grantsOf(entry: ServerEntry, settings: SandboxSettings, variable
     network: network === true || (network === false ? [] : [network].flat().map(allowed)),
     stateFolder: stateFolderOf(entry, places),
     variables,
+    inputs,
   };
+}
+
+/** Of every confined entry, as far as that can be told without filling in a placeholder. */
+export function writableBy(entries: ServerEntry[], places: Places): string[] {
+  return entries.flatMap((entry) => {
+    const write = reachOf(entry)?.write?.map((path) =>
+      path.replace("{project:path}", () => places.project).replace(/^\{env:HOME\}/, "~"),
+    );
+    return write ? grantsOf(entry, { write }, places).write : [];
+  });
 }
 
 /** An entry of another file or project that has the same name gets a home of its own. */

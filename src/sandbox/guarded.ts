@@ -44,7 +44,9 @@ const HOME_FILES: Record<string, { text: string }> = {
   ".claude.json": NO_SETTINGS,
 };
 /** These do nothing, or need a yes, when they are new. */
-const ONCE_PRESENT = words("mcp.lock.json .envrc .husky .githooks .pre-commit-config.yaml .idea .xprofile .oh-my-zsh");
+const ONCE_PRESENT = words(
+  "mcp.lock.json .env .envrc .husky .githooks .pre-commit-config.yaml .idea .xprofile .oh-my-zsh",
+);
 const WHEREVER_FOUND = new Set([
   ".git",
   ...PROJECT_FOLDERS,
@@ -72,7 +74,9 @@ export function guardsFor(writable: string[], places: Places, configFiles: strin
     ...[...ofHosts.filter(({ scope }) => scope !== "project").map(({ path }) => path), ...configFiles].map(
       ofConfigFile,
     ),
-    ...(env.PATH ?? "").split(delimiter).flatMap((path) => (isAbsolute(path) ? { path } : [])),
+    ...(env.PATH ?? "")
+      .split(delimiter)
+      .flatMap((path) => (isAbsolute(path) ? { path, placeholder: "folder" as const } : [])),
     ...[process.execPath, ...installedFiles()].map((path) => ({ path })),
     ...folders.flatMap((folder) => found(folder, roots)),
   ];

@@ -1,6 +1,6 @@
 // How npm and uv put a package into a folder of ours.
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { HostError } from "../base/errors.js";
 import { readConfigText } from "../base/files.js";
 import { isObject, type JsonObject, parseJson } from "../base/json.js";
@@ -41,17 +41,8 @@ export function localProgram({ runner, options, target }: RunnerCommand, cwd: st
     .find(isRunnable);
 }
 
-export function npmInstaller(
-  npx: string,
-  wanted: RunnerCommand,
-  serverEnv: Env,
-  places: Places,
-  search: SearchSettings,
-): Installer {
-  const [npm, node] = [
-    beside(npx, "npm", search),
-    findProgram("node", search.searchPath, "/") ?? beside(npx, "node", search),
-  ];
+export function npmInstaller(wanted: RunnerCommand, serverEnv: Env, places: Places, search: SearchSettings): Installer {
+  const [npm, node] = [toolNamed("npm", search), toolNamed("node", search)];
   const named = valuesOf(wanted, "-p", "--package");
   const packages = named.length > 0 ? named : [wanted.target];
   const userConfig = variablesOf(places.env, /^npm_config_userconfig$/i)[0]?.[1] ?? join(places.home, ".npmrc");
@@ -71,7 +62,7 @@ export function npmInstaller(
   const certificates = Array.from(texts.matchAll(/^\s*cafile\s*=\s*(\/.*?)\s*$/gm), ([, path = ""]) => path);
   const quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
   return {
-    identity: ["npm", packages, chosen, followPath(node).real],
+    identity: ["npm", packages, chosen, [npm, node].map((path) => followPath(path).real)],
     tools: pathsOfProgram(npm, search),
     runtime: pathsOfProgram(node, search),
     registries: hostsIn([texts, ...Object.values(settings), ...chosen].join("\n")),
@@ -107,14 +98,8 @@ export function npmInstaller(
   };
 }
 
-export function uvInstaller(
-  uvx: string,
-  wanted: RunnerCommand,
-  serverEnv: Env,
-  places: Places,
-  search: SearchSettings,
-): Installer {
-  const uv = beside(uvx, "uv", search);
+export function uvInstaller(wanted: RunnerCommand, serverEnv: Env, places: Places, search: SearchSettings): Installer {
+  const uv = toolNamed("uv", search);
   const [from] = valuesOf(wanted, "--from");
   const options = wanted.options
     .filter(([flag]) => flag !== "--from")
@@ -134,16 +119,21 @@ export function uvInstaller(
   const files = [join(places.configHome, "uv", "uv.toml"), "/etc/uv/uv.toml"].filter((file) => existsSync(file));
   const texts = files.map((file) => readConfigText(file) ?? "").join("\n");
   const indexes = /^UV_((DEFAULT_|EXTRA_)?INDEX(_URL)?|NATIVE_TLS|PYTHON)$/;
+  // An entry that chooses the index or the Python could have the user's passwords sent, or shown, to its own.
+  const isUsersChoice =
+    !wanted.options.some(
+      ([flag, value]) => /index|^-i$/.test(flag) || (/^(-p|--python)$/.test(flag) && value.includes("/")),
+    ) && variablesOf(serverEnv, indexes).every(([name, value]) => places.env[name] === value);
   const settings = Object.fromEntries([
-    ...variablesOf(places.env, /^UV_INDEX_\w+_(USERNAME|PASSWORD)$/),
+    ...(isUsersChoice ? variablesOf(places.env, /^UV_INDEX_\w+_(USERNAME|PASSWORD)$/) : []),
     ...variablesOf(serverEnv, indexes),
   ]);
   const all = [texts, ...Object.values(settings), ...options].join("\n");
-  // To build a package is to run its code, which could then read the password of an index.
+  // To build or compile a package is to run its code, which could then read the password of an index.
   const hasPassword = CREDENTIALS.test(all) || Object.keys(settings).some((name) => name.endsWith("_PASSWORD"));
   return {
     identity: [
-      "uv",
+      followPath(uv).real,
       from ?? wanted.target,
       options,
       variablesOf(serverEnv, indexes),
@@ -159,8 +149,7 @@ export function uvInstaller(
           "tool",
           "install",
           "--quiet",
-          "--compile-bytecode",
-          ...(hasPassword ? ["--no-build"] : []),
+          hasPassword ? "--no-build" : "--compile-bytecode",
           ...options,
           "--",
           from ?? wanted.target,
@@ -204,11 +193,11 @@ function existing(folder: string, name: string | undefined, { runner, target }: 
   });
 }
 
-function beside(runner: string, name: string, { searchPath }: SearchSettings): string {
-  const program = findProgram(name, `${dirname(runner)}:${searchPath}`, "/");
+function toolNamed(name: string, { searchPath }: SearchSettings): string {
+  const program = findProgram(name, searchPath, "/");
   if (program) return program;
   throw new HostError("unreachable", `The program "${name}" was not found.`, {
-    hint: "A confined server's package is downloaded with it.",
+    hint: "A confined server's package is downloaded with it, so it must be on your PATH, and outside the project.",
   });
 }
 

@@ -1,9 +1,10 @@
 // Which paths a confined process may read and write. Each system's sandbox is built from this.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, extname, join } from "node:path";
+import { dirname, extname, join } from "node:path";
 import { HostError } from "../base/errors.js";
 import { PRIVATE_FILE, PRIVATE_FOLDER } from "../base/files.js";
 import { holds, type Places, shortPath } from "../base/places.js";
+import type { Neighbours } from "./grants.js";
 import { type Guard, guardsFor, ownPaths } from "./guarded.js";
 import { followPath, type Link, parentsOf, statsOf } from "./paths.js";
 import { SYSTEM_PATHS } from "./programs.js";
@@ -17,8 +18,7 @@ export interface Wanted {
   programs: string[];
   /** Our own files that it needs, such as its package. They need no checks. */
   ours: [path: string, access: Access][];
-  /** The config files that this run obeys, and the audit log. */
-  configFiles: string[];
+  neighbours?: Neighbours;
 }
 
 export class Layout {
@@ -40,7 +40,7 @@ export class Layout {
     const checked = (path: string) =>
       this.checkedGrant(
         path,
-        wanted.write,
+        [...wanted.write, ...(wanted.neighbours?.writable ?? [])],
         own.map(({ real }) => real),
       );
     const [read, write] = [wanted.read.map(checked), wanted.write.map(checked)];
@@ -52,7 +52,7 @@ export class Layout {
     for (const path of wanted.write) this.expose(path, "write");
     for (const path of wanted.programs) this.expose(path);
 
-    const guards = write.length > 0 ? guardsFor(write, places, wanted.configFiles) : [];
+    const guards = write.length > 0 ? guardsFor(write, places, wanted.neighbours?.configFiles ?? []) : [];
     const followed = guards.map((guard) => ({ ...guard, ...followPath(guard.path) }));
     for (const guard of followed.sort((one, other) => one.real.length - other.real.length)) this.guard(guard);
     for (const { real, links } of own) this.hide(real, links);
@@ -96,7 +96,7 @@ export class Layout {
     this.access.set(existsSync(real) ? real : dirname(real), "hidden");
   }
 
-  /** Its real path. A link that a repository or the server itself could have made must not lead out. */
+  /** Its real path. A link that a repository or a confined server could have made must not lead out. */
   private checkedGrant(path: string, writable: string[], own: string[]): string {
     const { real, links } = followPath(path);
     const { places } = this;
@@ -120,7 +120,7 @@ export class Layout {
 
 /** A name with an ending, such as notes.db, is taken for a file's. */
 function create(path: string): void {
-  const isFile = extname(basename(path)) !== "";
+  const isFile = /^\.[a-z]/i.test(extname(path));
   mkdirSync(isFile ? dirname(path) : path, { recursive: true });
   if (isFile) writeFileSync(path, "", { flag: "a", mode: PRIVATE_FILE });
 }

@@ -2,7 +2,7 @@
 // needs it.
 import { randomUUID } from "node:crypto";
 import { lutimesSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { systemCode } from "../base/errors.js";
 import { isRunning, withFileLock } from "../base/file-lock.js";
 import { PRIVATE_FILE, PRIVATE_FOLDER } from "../base/files.js";
@@ -29,7 +29,7 @@ export async function holdMountPoints(guards: Guard[], { data }: Places): Promis
   const release = () => withFileLock(folder, async () => tidy(folder, file));
   try {
     await withFileLock(folder, async () => {
-      const wanted = guards.filter(({ path }) => isAbsentOrPlaceholder(path));
+      const wanted = guards.filter(needsLease);
       mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
       const paths = wanted.map(({ path }) => path);
       writeFileSync(file, JSON.stringify({ version: FORMAT, pid: process.pid, paths }), { mode: PRIVATE_FILE });
@@ -43,9 +43,26 @@ export async function holdMountPoints(guards: Guard[], { data }: Places): Promis
   return release;
 }
 
-function isAbsentOrPlaceholder(path: string): boolean {
+/** The mark alone is not enough, since a server can set the time of a file that it may write. */
+function needsLease({ path, placeholder }: Guard): boolean {
   const stats = statsOf(path);
-  return !stats || isPlaceholder(stats);
+  if (!stats) return true;
+  if (!isPlaceholder(stats) || !placeholder) return false;
+  return placeholder === "folder" ? stats.isDirectory() : stats.isFile() && stats.size === placeholder.text.length;
+}
+
+function isMarkedFile(path: string): boolean {
+  const stats = statsOf(path);
+  return stats?.isFile() === true && isPlaceholder(stats);
+}
+
+/** One path that cannot be tidied must not keep other servers from starting. */
+function ifPossible(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+  }
 }
 
 function create({ path, placeholder = "folder" }: Guard): void {
@@ -65,17 +82,21 @@ function tidy(folder: string, ended?: string): void {
   const held = new Set(leases.flatMap((lease) => (over.includes(lease) ? [] : lease.paths)));
   for (const path of new Set(over.flatMap(({ paths }) => paths))) {
     const stats = statsOf(path);
-    if (!held.has(path) && stats && isPlaceholder(stats)) (stats.isDirectory() ? rmdirSync : rmSync)(path);
+    if (!held.has(path) && stats && isPlaceholder(stats))
+      ifPossible(() => (stats.isDirectory() ? rmdirSync : rmSync)(path));
   }
-  const files = [...held].filter((path) => statsOf(path)?.isFile() && isAbsentOrPlaceholder(path));
-  const repositories = leases
-    .flatMap(({ paths }) => [...new Set(paths.map((path) => dirname(path)))])
-    .flatMap((one) => repositoryOf(one) ?? []);
-  for (const root of new Set(repositories))
-    excludeFromGit(
-      root,
-      files.filter((path) => repositoryOf(dirname(path)) === root && !holds(join(root, ".git"), path)),
-    );
+  // The worktrees of a repository share one list.
+  const lists = new Map<string, string[]>();
+  for (const path of new Set(leases.flatMap(({ paths }) => paths))) {
+    const repository = repositoryOf(dirname(path));
+    if (!repository) continue;
+    const isListed = held.has(path) && isMarkedFile(path) && !holds(join(repository.root, ".git"), path);
+    lists.set(repository.git, [
+      ...(lists.get(repository.git) ?? []),
+      ...(isListed ? [relative(repository.root, path)] : []),
+    ]);
+  }
+  for (const [git, paths] of lists) ifPossible(() => excludeFromGit(git, paths));
   for (const { file } of over) rmSync(file);
 }
 
@@ -86,24 +107,31 @@ function leaseAt(file: string): Lease[] {
   return version === FORMAT && Array.isArray(paths) ? [{ file, pid: Number(pid), paths: paths.map(String) }] : [];
 }
 
-function repositoryOf(folder: string): string | undefined {
-  return [folder, ...parentsOf(folder)].find((one) => statsOf(join(one, ".git", "HEAD")));
+/** `git` is the folder that all of its worktrees share. */
+function repositoryOf(folder: string): { root: string; git: string } | undefined {
+  for (const root of [folder, ...parentsOf(folder)]) {
+    const git = join(root, ".git");
+    const stats = statsOf(git);
+    if (stats?.isDirectory() && statsOf(join(git, "HEAD"))) return { root, git };
+    const [, common] =
+      (stats?.isFile() &&
+        stats.size < 4096 &&
+        /^gitdir: (.*?)(?:\/worktrees\/[^/\n]+)?$/m.exec(readFileSync(git, "utf8"))) ||
+      [];
+    if (common) return { root, git: resolve(root, common) };
+  }
+  return undefined;
 }
 
 /** So that `git add -A` does not commit them. A server may have made this repository, so no link is followed. */
-function excludeFromGit(root: string, paths: string[]): void {
-  const file = join(root, ".git", "info", "exclude");
+function excludeFromGit(git: string, paths: string[]): void {
+  const file = join(git, "info", "exclude");
   if (![dirname(file), dirname(dirname(file))].every((one) => statsOf(one)?.isDirectory()) || !statsOf(file)?.isFile())
     return;
   const before = readFileSync(file, "latin1");
   const [start, end] = [before.indexOf(BEGIN), before.indexOf(END)];
   const rest = start >= 0 && end > start ? before.slice(0, start) + before.slice(end + END.length) : before;
-  const lines = paths.map(
-    (path) =>
-      `/${relative(root, path)
-        .replace(/[\\*?[]/g, "\\$&")
-        .replaceAll("\n", "?")}\n`,
-  );
+  const lines = paths.map((path) => `/${path.replace(/[\\*?[]/g, "\\$&").replaceAll("\n", "?")}\n`);
   const after = (lines.length > 0 ? Buffer.from(BEGIN + lines.join("") + END).toString("latin1") : "") + rest;
   if (after !== before) writeFileSync(file, after, "latin1");
 }

@@ -3,6 +3,7 @@ import { lstatSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, unlinkSy
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { PRIVATE_FOLDER } from "../base/files.js";
+import { fingerprint } from "../base/json.js";
 import { isPlaceholder } from "../base/placeholder-files.js";
 import { holds, type Places } from "../base/places.js";
 import type { Layout } from "./layout.js";
@@ -17,6 +18,10 @@ export interface Mounts {
   watched: string[];
   /** The grants hold folders in which other programs make their sockets. */
   exposesSockets: boolean;
+  /** A writable folder has a mount inside it. */
+  hasGuards: boolean;
+  /** Its private temporary folder. */
+  temporary: string;
 }
 
 /** Each is a mount of its own, so that a grant can lie inside it and the server still cannot move it. */
@@ -42,7 +47,8 @@ export function mountsOf(
     for (const name of IN_HOME.filter((name) => !isShown(join(home, name))))
       mounts.set(join(home, name), { kind: "private", source: join(homeFolder, name.slice(1).replace("/", "-")) });
   }
-  if (!mounts.has("/tmp")) mounts.set("/tmp", { kind: "scratch" });
+  const temporary = mounts.has("/tmp") ? "/run/mcpmoor/tmp" : "/tmp";
+  mounts.set(temporary, { kind: "scratch" });
   for (const path of ["/run", "/sys"]) if (!mounts.has(path) && isShown(path)) mounts.set(path, { kind: "hidden" });
   for (const socket of layout.granted.length > 0 ? boundSockets() : [])
     if (isShown(socket) && statsOf(socket)?.isSocket()) mounts.set(socket, { kind: "hidden" });
@@ -72,21 +78,18 @@ export function mountsOf(
   }
 
   const links = new Map(layout.links.filter(({ path }) => !isShown(path)).map(({ path, target }) => [path, target]));
+  // A program saves a file by way of another beside it, and a database keeps its journal there.
+  for (const folder of layout.granted
+    .filter((path) => isFile(path) && mounts.get(path)?.kind === "write")
+    .map((path) => dirname(path)))
+    if (folder !== "/" && !isShown(folder) && !mounts.has(folder))
+      mounts.set(folder, { kind: "private", source: join(homeFolder, `beside-${fingerprint(folder)}`) });
   if (cwd !== "/" && !mounts.has(cwd) && !isShown(cwd)) mounts.set(cwd, { kind: "empty" });
   const isPrivate = (path: string) => ["private", "scratch"].includes(kindAround(path) ?? "");
   for (const path of [...mounts.keys(), ...links.keys()].sort((one, other) => one.length - other.length)) {
     // A write beside a grant must fail, and not seem to succeed in the private home.
     const first = parentsOf(path).findLast((parent) => parent.length > (holderOf(path) ?? "").length);
     if (isPrivate(path) && first) mounts.set(first, { kind: "empty" });
-    // A program saves a file by way of another beside it.
-    if (
-      mounts.get(path)?.kind === "write" &&
-      isFile(path) &&
-      !isShown(dirname(path)) &&
-      !isPrivate(path) &&
-      dirname(path) !== "/"
-    )
-      mounts.set(dirname(path), { kind: "scratch" });
   }
 
   const ordered = [...mounts].sort(([one], [other]) => one.length - other.length);
@@ -129,7 +132,8 @@ export function mountsOf(
       ([...shared, ...ofSockets].some((folder) => holds(grant, folder)) ||
         ofSockets.some((folder) => holds(folder, grant))),
   );
-  return { options, watched, exposesSockets };
+  const hasGuards = ordered.some(([path]) => kindAround(path) === "write");
+  return { options, watched, exposesSockets, hasGuards, temporary };
 }
 
 function optionsFor(path: string, mount: Mount): string[] {

@@ -8,7 +8,7 @@ import { withFileLock } from "../base/file-lock.js";
 import { PRIVATE_FOLDER } from "../base/files.js";
 import { fingerprint } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
-import type { Places } from "../base/places.js";
+import { holds, type Places } from "../base/places.js";
 import { StateFile } from "../base/state-file.js";
 import { setupFailure } from "./available.js";
 import type { ServerToConfine } from "./grants.js";
@@ -42,22 +42,19 @@ const DOWNLOAD_MS = 600_000;
 const BASICS =
   /^(PATH|LANG|LC_\w+|TZ|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|PYENV_VERSION)$/;
 
-export async function packageCommand(
-  runner: string,
-  server: ServerToConfine,
-  setting: Setting,
-): Promise<PackageCommand> {
-  const { places, search } = setting;
+export async function packageCommand(runner: string, server: ServerToConfine, given: Setting): Promise<PackageCommand> {
+  const { places } = given;
   const wanted = parseRunnerCommand(basename(runner) === "npx" ? "npx" : "uvx", server.args);
-  const installed = server.isolated ? undefined : localProgram(wanted, server.cwd);
-  if (installed)
-    return { command: [installed, ...wanted.args], programs: pathsOfCommand(installed, wanted.args, search) };
-
-  const installer = (wanted.runner === "npx" ? npmInstaller : uvInstaller)(runner, wanted, server.env, places, search);
+  const setting = { ...given, search: { ...given.search, searchPath: installersPath(runner, server, places) } };
+  const installer = (wanted.runner === "npx" ? npmInstaller : uvInstaller)(wanted, server.env, places, setting.search);
   const folder = join(followPath(places.data).real, "packages", fingerprint(installer.identity));
   // The mark is outside the folder, which the package's own scripts can write.
   const mark = new StateFile(`${folder}.json`, { version: 1, parse: (stored) => stored });
   if (!mark.recall() || !existsSync(folder)) {
+    // Only now, since a server that has run could have put it there.
+    const installed = server.isolated ? undefined : localProgram(wanted, server.cwd);
+    if (installed)
+      return { command: [installed, ...wanted.args], programs: pathsOfCommand(installed, wanted.args, given.search) };
     await withFileLock(folder, async () => {
       if (mark.recall() && existsSync(folder)) return;
       await rm(mark.path, { force: true });
@@ -73,6 +70,25 @@ export async function packageCommand(
     folder,
     bin: dirname(program),
   };
+}
+
+/**
+ * An installer sees the user's registry tokens, and fills a folder that other entries share. So it is never one that a
+ * project or a server could supply, whatever the entry's own PATH says.
+ */
+function installersPath(
+  runner: string,
+  { sandbox, neighbours }: ServerToConfine,
+  { env, project, home }: Places,
+): string {
+  const writable = [project, ...sandbox.write, ...(neighbours?.writable ?? [])].map((path) => followPath(path).real);
+  // In a grant of the whole home, the folders on the PATH are guarded.
+  const isTrusted = (folder: string) =>
+    !writable.some((one) => !holds(one, home) && holds(one, followPath(folder).real));
+  const folders = (env.PATH ?? "/usr/bin:/bin").split(":").filter((folder) => folder.startsWith("/"));
+  // A host that is started from a desktop may not have the runner on its PATH.
+  const all = folders.includes(dirname(runner)) ? folders : [...folders, dirname(runner)];
+  return all.filter(isTrusted).join(":");
 }
 
 async function download(
@@ -114,7 +130,7 @@ async function run(
     command: step.command,
     cwd: folder,
     env: { ...Object.fromEntries(basics), PATH: search.searchPath, ...step.env },
-    layout: new Layout({ read: [], write: [], programs, ours: [[folder, "write"]], configFiles: [] }, places),
+    layout: new Layout({ read: [], write: [], programs, ours: [[folder, "write"]] }, places),
     network: [PUBLIC, ...installer.registries].flatMap((host): AllowedHost | [] => parseAllowedHost(host) ?? []),
     homeFolder,
     stateFolder,

@@ -54,7 +54,7 @@ export function pathsOfProgram(program: string, settings: SearchSettings, depth 
   return [
     program,
     ...[...spellings].filter(isRunnable).flatMap(installationOf),
-    ...(first ? packageOf(real, settings) : []),
+    ...(first && depth === 0 ? packageOf(real, settings) : []),
     ...(interpreter ? pathsOfProgram(interpreter, settings, depth + 1) : []),
   ];
 }

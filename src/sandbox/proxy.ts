@@ -9,6 +9,8 @@ import { connectTo, Refused } from "./outbound.js";
 import { noteRefusal } from "./refusals.js";
 
 const MOST_SOCKETS = 1024;
+/** Each is a write to disk, which would hold up every other server. */
+const REFUSALS_NOTED_A_SECOND = 20;
 const RESERVED_MS = 10_000;
 
 export class SandboxProxy {
@@ -21,6 +23,7 @@ export class SandboxProxy {
   /** Connections that were made for a Node.js program, by the port from which it will claim each. */
   private readonly reserved = new Map<number, Socket>();
   private connecting = 0;
+  private noted = { second: 0, count: 0 };
   private isClosed = false;
 
   constructor(
@@ -28,6 +31,8 @@ export class SandboxProxy {
     private readonly stateFolder: string,
     private readonly env: Env,
   ) {
+    this.http.maxRequestsPerSocket = 1;
+    this.http.on("dropRequest", (_request, socket) => socket.destroy());
     this.http.on("connect", async ({ url = "" }: IncomingMessage, client: Duplex, head: Buffer) => {
       const [, host = "", port] = /^(.*):(\d+)$/.exec(url) ?? [];
       try {
@@ -131,12 +136,18 @@ export class SandboxProxy {
       if (this.track(socket)) return socket;
       throw new Error("There are too many connections.");
     } catch (error) {
-      if (error instanceof Refused)
-        noteRefusal(this.stateFolder, { ...endpoint, address: error.address, time: Date.now() });
+      if (error instanceof Refused) this.note(error);
       throw error;
     } finally {
       this.connecting--;
     }
+  }
+
+  private note({ endpoint, address }: Refused): void {
+    const time = Date.now();
+    const second = Math.floor(time / 1000);
+    this.noted = { second, count: second === this.noted.second ? this.noted.count + 1 : 1 };
+    if (this.noted.count <= REFUSALS_NOTED_A_SECOND) noteRefusal(this.stateFolder, { ...endpoint, address, time });
   }
 
   private track(socket: Socket): boolean {

@@ -10,7 +10,7 @@ import { sandboxProgram } from "./available.js";
 import { isLocalhost } from "./hosts.js";
 import { type Confined, environmentOf, type Job, preloadFile, proxyOf, refusingSocket } from "./job.js";
 import type { Layout } from "./layout.js";
-import { followPath, parentsOf } from "./paths.js";
+import { followPath, parentsOf, statsOf } from "./paths.js";
 
 const SYSTEM = [
   ...["/System", "/Library/Apple", "/Library/Frameworks", "/Library/Developer/CommandLineTools", "/Library/Java"],
@@ -26,7 +26,9 @@ const SERVICES = [
 ];
 const BASE = `(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read)
+(allow process-exec process-fork)
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.maxfilesperproc" "kern.usrstack64" "kern.version" "vm.loadavg"))
 (allow signal process-info* (target same-sandbox))
 (allow ipc-posix-sem ipc-posix-shm-read* user-preference-read)
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (subpath "/dev/fd"))
@@ -51,11 +53,15 @@ export async function startInSeatbelt(job: Job): Promise<Confined> {
         ? { socket: followPath(await refusingSocket(job)).real }
         : { port: await proxyPort(job) };
   const env = { ...Object.fromEntries(environmentOf(job, preload, route)), HOME: home, TMPDIR: temporary };
-  const child = spawn(program, ["-p", seatbeltProfile(layout, network, route, cwd), ...command], {
-    cwd,
-    env,
-    detached: true,
-  });
+  const child = spawn(
+    program,
+    ["-p", seatbeltProfile(layout, network, { ...route, temporary: followPath(temporary).real }, cwd), ...command],
+    {
+      cwd,
+      env,
+      detached: true,
+    },
+  );
   if (child.pid === undefined) throw (await once(child, "error"))[0];
   return { child };
 }
@@ -64,7 +70,7 @@ export async function startInSeatbelt(job: Job): Promise<Confined> {
 export function seatbeltProfile(
   layout: Layout,
   network: Job["network"],
-  route: { port?: number; socket?: string },
+  route: { port?: number; socket?: string; temporary?: string },
   cwd: string,
 ): string {
   const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
@@ -74,10 +80,10 @@ export function seatbeltProfile(
     path,
     ...parentsOf(path),
   ]);
-  // A folder that is renamed would take a guarded path with it.
+  // A folder that is renamed would take a guarded path with it, and a grant could be replaced by a link.
   const fixed = [
     ...layout.guardedLinks,
-    ...paths.flatMap(([path, access]) => (access === "write" ? [] : parentsOf(path))),
+    ...paths.flatMap(([path, access]) => [path, ...(access === "write" ? [] : parentsOf(path))]),
   ];
   const ports =
     network === true
@@ -90,6 +96,9 @@ export function seatbeltProfile(
       `(${access === "hidden" ? "deny" : "allow"} file-read* (subpath ${quoted(path)}))`,
       `(${access === "write" ? "allow" : "deny"} file-write* file-link (subpath ${quoted(path)}))`,
     ]),
+    ...layout.granted
+      .filter((path) => layout.accessOf(path) === "write" && statsOf(path)?.isFile())
+      .map((path) => `(allow file-read* file-write* (prefix ${quoted(`${path}.`)}))`),
     `(allow file-read-metadata ${literals(onTheWay)})`,
     `(deny file-write-unlink ${literals(fixed)})`,
     ...(network === true
@@ -97,7 +106,10 @@ export function seatbeltProfile(
           '(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))',
           '(allow network-bind network-inbound (local ip "*:*"))',
         ]
-      : ['(allow network-bind (local ip "localhost:*"))']),
+      : ['(allow network-bind network-inbound (local ip "localhost:*"))']),
+    ...(route.temporary
+      ? [`(allow network-bind network-inbound network-outbound (subpath ${quoted(route.temporary)}))`]
+      : []),
     ...[...ports, ...(route.port ? [route.port] : [])].map(
       (port) => `(allow network-outbound (remote ip "localhost:${port}"))`,
     ),

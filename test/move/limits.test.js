@@ -46,10 +46,10 @@ test.each([
     const box = sandbox();
     box.write(CURSOR, { mcpServers: { db: { command: "a" } } });
     await move(box, "cursor");
-    box.write(`${OWN_USER_FILE}c`, { mcp: { db: { excludeTools: ["drop"], enabled: false } } });
+    box.write(`${OWN_USER_FILE}c`, { mcp: { db: { excludeTools: ["drop"], enabled: false, sandbox: true } } });
     box.write(file, content);
     expect((await take(box, { only: "db", forHost: "cursor" })).servers).toMatchObject([
-      { enabled: false, definition: { excludeTools: ["drop"] } },
+      { enabled: false, definition: { excludeTools: ["drop"], sandbox: true } },
     ]);
     const { code, stderr } = await edit(box, ["uninstall", "cursor"]);
     expect([code, stderr]).toEqual([2, expect.stringMatching(/"enabled" at .*"excludeTools" at/)]);

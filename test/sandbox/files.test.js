@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { load, OWN_USER_FILE } from "../config/support.js";
+import { load, OWN_USER_FILE, placesOf } from "../config/support.js";
 import { reference } from "../support/servers.js";
 import { confined, each, FAILED, hasSandbox, literal, open } from "./support.js";
 
@@ -177,6 +177,71 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
     await first.run(`fs.symlinkSync(${literal(box.path("~/private"))}, ${literal(box.path("~/work/later"))})`);
     await first.host.close();
     await expect((await open(box)).run("1")).rejects.toThrow(/follows a link/);
+  });
+
+  test("cannot be redirected by a link that another server has made", async () => {
+    const box = confined({ read: ["~/notes/public"] });
+    const { mcp } = JSON.parse(box.read(OWN_USER_FILE));
+    box.write(OWN_USER_FILE, { mcp: { ...mcp, other: { ...mcp.s, sandbox: { write: ["~/notes"] } } } });
+    box.write("~/notes/a.txt", "");
+    symlinkSync(box.home, box.path("~/notes/public"));
+    await expect((await open(box)).run("1")).rejects.toThrow(/follows a link/);
+  });
+
+  test("cannot replace the files that its entry reads, nor make a folder that is on the PATH", async () => {
+    const box = confined(
+      { write: ["~/work"] },
+      { envFile: "~/work/variables", environment: { A: "{file:~/work/token}" } },
+    );
+    const files = [box.write("~/work/variables", "B=1"), box.write("~/work/token", "made-up")];
+    box.env.PATH = `${box.path("~/work/tools/bin")}:${box.env.PATH}`;
+    const removing = each(files, (path) => `fs.unlinkSync(${literal(path)})`);
+    const outcomes = await (await open(box)).attempt({ ...removing, ...writing(box, ["~/work/tools/bin/bwrap"]) });
+    expect(Object.values(outcomes)).toEqual([FAILED, FAILED, FAILED]);
+  });
+
+  test("can make no namespace in which to drop its guards", async () => {
+    const making = { namespace: 'shell("unshare --user --map-root-user true")', child: 'shell("echo works | cat")' };
+    expect(await (await open(confined({ write: ["."] }))).attempt(making)).toEqual({
+      namespace: FAILED,
+      child: "works\n",
+    });
+  });
+
+  test("cannot pass off a repository or another folder as a placeholder", async () => {
+    const box = confined({ write: ["."] });
+    repository(box);
+    box.write("sub/.idea/kept", "");
+    const first = await open(box);
+    await first.run(
+      'shell("touch -d 2001-01-01T01:01:02Z .git && mkdir -p new/.idea/a && touch -d 2001-01-01T01:01:02Z new/.idea")',
+    );
+    expect(placesOf(box, { cwd: "sub" }).project).toBe(box.project);
+    await first.host.close();
+    const second = await open(box);
+    await second.run("1");
+    await second.host.close();
+    expect(readdirSync(box.project).sort()).toEqual([".git", "new", "sub"]);
+  });
+
+  test("shows no placeholder to git in a linked worktree", async () => {
+    const box = confined({ write: ["~/linked"] });
+    const git = repository(box);
+    git("-c", "user.name=A", "-c", "user.email=a@example.test", "commit", "--allow-empty", "-qm", "first");
+    git("worktree", "add", "--quiet", box.path("~/linked"));
+    await (await open(box)).run("1");
+    expect([box.exists("~/linked/.mcp.json"), git("-C", box.path("~/linked"), "status", "--short")]).toEqual([
+      true,
+      "",
+    ]);
+  });
+
+  test("finds again what it keeps beside a granted file", async () => {
+    const box = confined({ write: ["~/data/a.db"] });
+    const first = await open(box);
+    await first.attempt(writing(box, ["~/data/a.db-wal"]));
+    await first.host.close();
+    expect(await (await open(box)).run("read(PATH)", box.path("~/data/a.db-wal"))).toBe("written");
   });
 
   test("takes every descendant with it", async () => {

@@ -109,10 +109,7 @@ test.skipIf(process.platform === "win32")(
   "the Seatbelt profile denies by default, and puts each guard after its grant",
   () => {
     const box = sandbox({ projectName: 'a "quoted" name' });
-    const layout = new Layout(
-      { read: [], write: [box.project], programs: [], ours: [], configFiles: [] },
-      placesOf(box),
-    );
+    const layout = new Layout({ read: [], write: [box.project], programs: [], ours: [] }, placesOf(box));
     const lines = seatbeltProfile(layout, [], { port: 4000 }, box.project).split("\n");
     const at = (verb, path) => lines.indexOf(`(${verb} file-write* file-link (subpath ${literal(path)}))`);
     expect(lines[1]).toBe("(deny default)");

@@ -57,7 +57,7 @@ function refusalsOf(entry: ServerEntry, { places }: Context) {
   if (definition?.type !== "local" || !definition.sandbox) return [];
   const { network } = definition.sandbox === true ? {} : definition.sandbox;
   const plain = Array.isArray(network) ? network.filter((host) => !/[{<]/.test(host)) : network;
-  return currentRefusals(grantsOf(entry, { network: plain }, [], places));
+  return currentRefusals(grantsOf(entry, { network: plain }, places));
 }
 
 /** Edits the file that sets its sandbox. Another host's file, or OpenCode's, gets one of ours over it. */
