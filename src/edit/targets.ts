@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { HostError } from "../base/errors.js";
+import { isPresent } from "../base/placeholder-files.js";
 import { ancestors, type Places } from "../base/places.js";
 import type { Layer } from "../config/model.js";
 import { LOCAL_FORMAT, localFile, OPENCODE_FILES, OWN_FILES } from "../config/sources.js";
@@ -48,5 +48,5 @@ function projectFolders({ cwd, project }: Places): string[] {
 }
 
 function lastExisting(folders: string[], names: string[]): string | undefined {
-  return folders.flatMap((folder) => names.map((name) => join(folder, name))).findLast((file) => existsSync(file));
+  return folders.flatMap((folder) => names.map((name) => join(folder, name))).findLast(isPresent);
 }

@@ -69,9 +69,9 @@ export function currentRefusals({ stateFolder, network }: Grants): RefusedHost[]
   const isAllowedNow = (refusal: RefusedHost) =>
     isListed(network, { ...refusal, host: refusal.address ?? refusal.host }) ||
     (isPublic && !refusal.address && /[a-z]\.[a-z]+$/.test(refusal.host) && !refusal.host.endsWith(".localhost"));
-  return refusalsIn(stateFolder)
-    .filter((refusal) => !isAllowedNow(refusal))
-    .reverse();
+  const current = refusalsIn(stateFolder).filter((refusal) => !isAllowedNow(refusal));
+  // Ports 80 and 443 are allowed together.
+  return [...new Map(current.map((refusal) => [allowanceFor(refusal), refusal])).values()].reverse();
 }
 
 export function refusalAdvice(name: string, refusals: RefusedHost[]): string | undefined {

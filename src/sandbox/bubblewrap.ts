@@ -2,12 +2,16 @@
 import { type ChildProcessWithoutNullStreams, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, watch } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { isIP, Server } from "node:net";
 import { basename, dirname } from "node:path";
-import type { Writable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { HostError } from "../base/errors.js";
 import { isPlaceholder } from "../base/placeholder-files.js";
 import { shortPath } from "../base/places.js";
+import { within } from "../base/waiting.js";
 import { sandboxProgram } from "./available.js";
 import { type AllowedHost, type Endpoint, isLocalhost } from "./hosts.js";
 import { type Confined, environmentOf, type Job, preloadFile, proxyOf, refusingSocket, sharedFile } from "./job.js";
@@ -20,7 +24,8 @@ import { seccompFilter } from "./seccomp.js";
 const PRELOAD = "/run/mcpmoor/preload.cjs";
 const SOCKET = "/run/mcpmoor/socket";
 const PROXY_PORT = 31_280;
-const [ARGUMENTS_FD, SECCOMP_FD, IPC_FD] = [3, 4, 5];
+const [ARGUMENTS_FD, SECCOMP_FD, INFO_FD, IPC_FD] = [3, 4, 5, 6];
+const ENDING_MS = 2000;
 const LOCAL_NAMES = "127.0.0.1 localhost\n::1 localhost\n";
 /** These would put the server's code into the shell that still holds our channel. */
 const STEERS_LOADER = /^(LD_|GCONV_PATH$|GLIBC_TUNABLES$|BASH_|ENV$)/;
@@ -64,6 +69,7 @@ export async function startInBubblewrap(job: Job): Promise<Confined> {
   const options = [
     ...["--unshare-all", "--unshare-user", ...(network === true ? ["--share-net"] : [])],
     ...["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--seccomp", String(SECCOMP_FD)],
+    ...["--info-fd", String(INFO_FD)],
     ...mounts.options,
     ...["--chdir", job.cwd],
     ...variables.flatMap((variable) => (late.includes(variable) ? [] : ["--setenv", ...variable])),
@@ -79,7 +85,7 @@ export async function startInBubblewrap(job: Job): Promise<Confined> {
         )
       : job.command;
   const proxy = listeners.length > 0 ? await proxyOf(job) : undefined;
-  const stdio: StdioOptions = ["pipe", "pipe", "pipe", "pipe", "pipe", ...(proxy ? ["ipc" as const] : [])];
+  const stdio: StdioOptions = ["pipe", "pipe", "pipe", "pipe", "pipe", "pipe", ...(proxy ? ["ipc" as const] : [])];
   const identities = new Map(mounts.watched.map((path) => [path, identityOf(path)]));
   const child = spawn(program, ["--args", String(ARGUMENTS_FD), "--", ...command], {
     cwd: "/",
@@ -89,7 +95,12 @@ export async function startInBubblewrap(job: Job): Promise<Confined> {
   });
   if (child.pid === undefined) throw (await once(child, "error"))[0];
   const confined: Confined = { child: child as ChildProcessWithoutNullStreams };
-  job.onEnd(() => child.kill("SIGKILL"));
+  const info = text(child.stdio.at(INFO_FD) as Readable).catch(() => "");
+  // The placeholders must outlast every process that they keep out.
+  job.onEnd(async () => {
+    child.kill("SIGKILL");
+    await untilEnded(/"child-pid": (\d+)/.exec(await within(ENDING_MS, info, () => ""))?.[1]);
+  });
   endIfReplaced(identities, confined, job);
   const send = (descriptor: number, content: string | Buffer) =>
     (child.stdio[descriptor] as Writable).on("error", () => {}).end(content);
@@ -125,6 +136,14 @@ function afterHandOver(command: string[], listeners: Listener[], variables: stri
   const wanted = JSON.stringify(listeners.map(({ host, port }) => ({ host, port })));
   const setting = variables.length > 0 ? ["/usr/bin/env", ...variables] : [];
   return ["/bin/sh", "-c", script, "sandbox", process.execPath, handOverScript(), wanted, ...setting, ...command];
+}
+
+/** The first process of a namespace ends only after all the others. Nobody may be there to collect it. */
+async function untilEnded(pid: string | undefined): Promise<void> {
+  for (const deadline = Date.now() + ENDING_MS; pid !== undefined && Date.now() < deadline; await sleep(1)) {
+    const state = await readFile(`/proc/${pid}/stat`, "latin1").catch(() => "");
+    if (!/^\d+ \(bwrap\) [^Z]/.test(state)) return;
+  }
 }
 
 /** When a program outside replaces or removes a path, the kernel drops the mount on it. */

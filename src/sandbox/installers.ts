@@ -14,6 +14,8 @@ export interface InstallStep {
   env: Record<string, string>;
   /** Settings files that it may read. */
   files: string[];
+  /** It builds an optional dependency, which the package can do without. */
+  mayFail?: boolean;
 }
 
 export interface Installer {
@@ -30,6 +32,8 @@ export interface Installer {
   neededBy(args: string[]): string[];
 }
 
+/** A warning would be taken for the cause of a failure. */
+const QUIET_NODE = { NODE_NO_WARNINGS: "1" };
 const CREDENTIALS = /\/\/[^\s/@]+@/;
 
 /** npx prefers a program that the project has installed, and must not fetch a stranger's package of that name. */
@@ -80,13 +84,25 @@ export function npmInstaller(wanted: RunnerCommand, serverEnv: Env, places: Plac
       ];
       yield {
         command: [npm, "install", ...options, "--userconfig", userConfig, ...fetching, "--", ...packages],
-        env: settings,
+        env: { ...settings, ...QUIET_NODE },
         files: [...files, ...certificates],
       };
+      if (/^\s*ignore-scripts\s*=\s*true/m.test(texts)) return;
       const { packages: all } = jsonAt(join(folder, "package-lock.json"));
-      const hasScripts = Object.values(isObject(all) ? all : {}).some((one) => isObject(one) && one.hasInstallScript);
-      if (hasScripts && !/^\s*ignore-scripts\s*=\s*true/m.test(texts))
-        yield { command: [npm, "rebuild", ...options], env: {}, files: [] };
+      const scripted = Object.entries(isObject(all) ? all : {}).flatMap(([path, one]) =>
+        isObject(one) && one.hasInstallScript && existsSync(join(folder, path))
+          ? { path: join(folder, path), isOptional: one.optional === true }
+          : [],
+      );
+      const rebuild = (paths: string[]) => ({
+        command: [npm, "rebuild", ...options, "--", ...paths],
+        env: QUIET_NODE,
+        files: [],
+      });
+      for (const { path } of scripted.filter(({ isOptional }) => isOptional))
+        yield { ...rebuild([path]), mayFail: true };
+      const required = scripted.flatMap(({ path, isOptional }) => (isOptional ? [] : path));
+      if (required.length > 0) yield rebuild(required);
     },
     programIn(folder) {
       const modules = join(folder, "node_modules");

@@ -150,7 +150,7 @@ async function run(
           : new HostError("timeout", "Its package was still downloading after ten minutes.");
       },
     );
-    if (code === 0) return;
+    if (code === 0 || step.mayFail) return;
     const lines = output
       .replace(/\/\/[^\s/@]+@/g, "//***@")
       .split("\n")

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { targetOfScope } from "../../src/edit/targets.js";
 import { load, OWN_USER_FILE, placesOf } from "../config/support.js";
 import { reference } from "../support/servers.js";
 import { confined, each, FAILED, hasSandbox, literal, open } from "./support.js";
@@ -102,6 +103,9 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
     const [first, second] = await Promise.all([open(box), open(box)]);
     await Promise.all([first, second].map(({ run }) => run("1")));
     box.write(".claude/settings.json", "{}");
+    expect(targetOfScope("project", placesOf(box)).file, "a placeholder attracts no entry").toBe(
+      box.path("opencode.json"),
+    );
     await first.host.close();
     expect(await second.attempt(writing(box, [".mcp.json"]))).toEqual({ ".mcp.json": FAILED });
     await second.host.close();

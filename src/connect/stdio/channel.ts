@@ -145,10 +145,11 @@ class StdioChannel implements Channel {
     const strays = isRunning() ? descendantsOf(pid) : [];
     child.stdin.end();
     if (!abrupt) await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
-    // The end of bubblewrap kills all inside it, so those are asked first.
-    if (this.confined) await endGroups(strays);
+    // The end of bubblewrap kills all inside it at once, so those are asked first.
+    const isInNamespace = this.confined !== undefined && process.platform === "linux";
+    if (isInNamespace && isRunning()) await Promise.race([endGroups(strays), this.exited]);
     // Windows reuses ids at once and has no groups to end.
-    if (isRunning() || process.platform !== "win32") await endGroups([pid, ...strays]);
+    if (isRunning() || process.platform !== "win32") await endGroups([pid, ...(isInNamespace ? [] : strays)]);
     await within(CLEAN_EXIT_GRACE_MS, this.exited, () => {});
     this.reaper.release(pid);
     await this.confined?.release();
