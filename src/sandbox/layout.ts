@@ -4,6 +4,7 @@ import { dirname, extname, join } from "node:path";
 import { HostError } from "../base/errors.js";
 import { PRIVATE_FILE, PRIVATE_FOLDER } from "../base/files.js";
 import { holds, type Places, shortPath } from "../base/places.js";
+import { remembered } from "../base/remembered.js";
 import type { Neighbours } from "./grants.js";
 import { type Guard, guardsFor, ownPaths } from "./guarded.js";
 import { followPath, type Link, parentsOf, statsOf } from "./paths.js";
@@ -53,7 +54,10 @@ export class Layout {
     for (const path of wanted.programs) this.expose(path);
 
     const guards = write.length > 0 ? guardsFor(write, places, wanted.neighbours?.configFiles ?? []) : [];
-    const followed = guards.map((guard) => ({ ...guard, ...followPath(guard.path) }));
+    const lookUp = remembered(statsOf);
+    const followed = guards
+      .map((guard) => ({ ...guard, ...followPath(guard.path, lookUp) }))
+      .filter(({ real, links }) => links.length > 0 || write.some((grant) => holds(grant, real) || holds(real, grant)));
     for (const guard of followed.sort((one, other) => one.real.length - other.real.length)) this.guard(guard);
     for (const { real, links } of own) this.hide(real, links);
     for (const [path, access] of wanted.ours) this.access.set(followPath(path).real, access);

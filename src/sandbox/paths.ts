@@ -1,5 +1,5 @@
 import { accessSync, constants, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, resolve } from "node:path";
 
 export interface Link {
   path: string;
@@ -15,13 +15,16 @@ export interface Followed {
 
 const MOST_LINKS = 40;
 
-export function followPath(path: string): Followed {
+/** `lookUp` may remember its answers, for many paths that share their folders. */
+export function followPath(path: string, lookUp = statsOf): Followed {
   const links: Link[] = [];
   const rest = path.split("/").reverse();
   let real = "/";
   while (rest.length > 0) {
-    const next = join(real, rest.pop() ?? "");
-    if (links.length < MOST_LINKS && statsOf(next)?.isSymbolicLink()) {
+    const name = rest.pop() ?? "";
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(real) : `${real === "/" ? "" : real}/${name}`;
+    if (links.length < MOST_LINKS && lookUp(next)?.isSymbolicLink()) {
       const target = readlinkSync(next);
       links.push({ path: next, target });
       rest.push(...target.split("/").reverse());
@@ -50,7 +53,9 @@ export function childrenOf(folder: string) {
 
 /** The path's parents, innermost first. */
 export function parentsOf(path: string): string[] {
-  return path === "/" ? [] : [dirname(path), ...parentsOf(dirname(path))];
+  const parents: string[] = [];
+  for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) parents.push(path.slice(0, end));
+  return path === "/" ? [] : parents.concat("/");
 }
 
 export function findProgram(name: string, searchPath: string, cwd: string): string | undefined {
