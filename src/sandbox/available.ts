@@ -24,8 +24,7 @@ export function sandboxProgram({ env, project, home }: Places): string {
   const folders = (env.PATH || "/usr/bin:/bin")
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !isProjects(folder));
-  const systemFirst = [...folders.filter((folder) => folder === "/usr/bin"), ...folders];
-  const program = findProgram("bwrap", systemFirst.join(delimiter), "/");
+  const program = findProgram("bwrap", folders.join(delimiter), "/");
   if (program) return program;
   const [, command] = INSTALL.find(([manager]) => findProgram(manager, "/usr/bin:/sbin", "/")) ?? [];
   throw unavailable(
