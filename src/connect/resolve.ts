@@ -7,7 +7,7 @@ import { isSecretName } from "../base/secrets.js";
 import { matchesWildcard } from "../base/wildcard.js";
 import { describePlace } from "../config/load.js";
 import type { ServerEntry } from "../config/model.js";
-import { expandPlaceholders } from "../config/placeholders.js";
+import { expandPlaceholders, referencesIn } from "../config/placeholders.js";
 import type { Definition } from "../config/schema.js";
 import { MASK } from "../output/redact.js";
 import type { ApprovedServer } from "../trust/admit.js";
@@ -143,4 +143,20 @@ export function besideConfig(entry: ServerEntry, field: string[], path: string, 
 /** Masking a path, an address or a short word would only make messages harder to read. */
 export function maybeSecret(value: string): boolean {
   return value.length >= 8 && !/^(?:[~.]{0,2}\/|[A-Za-z]:\\|https?:\/\/[^/@?]+\/?$|[a-z]{1,12}$|[\d.:]+$)/.test(value);
+}
+
+/** The files that these entries would read, as far as that can be told without any variable but the home folder. */
+export function inputsOf(entries: ServerEntry[], places: Places): string[] {
+  const plain = (path: string) =>
+    path.replace(/^(\$HOME|\{env:HOME\})/, "~").replace("{project:path}", () => places.project);
+  return entries.flatMap((entry) => {
+    const { envFile } = entry.fields;
+    const files =
+      typeof envFile === "string" ? [resolvePath(plain(envFile), entry.folder ?? places.cwd, places.home)] : [];
+    mapStrings(entry.fields, (text, path) => {
+      for (const reference of referencesIn(text).filter((one) => one.startsWith("file ")))
+        files.push(besideConfig(entry, path, plain(reference.slice("file ".length)), places));
+    });
+    return files.filter((file) => !/[${]/.test(file));
+  });
 }

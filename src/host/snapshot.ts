@@ -1,12 +1,20 @@
 import { asHostError, HostError } from "../base/errors.js";
 import type { Places } from "../base/places.js";
 import { didYouMean } from "../base/suggest.js";
-import { type LockedServer, type LockedServers, lockPathBeside, lockPathOf, readLock } from "../catalog/lock-file.js";
+import {
+  type LockedServer,
+  type LockedServers,
+  lockPathBeside,
+  lockPathFor,
+  lockPathOf,
+  readLock,
+} from "../catalog/lock-file.js";
 import { CallingHost } from "../config/calling-host.js";
 import { assertUsable, type ConfigOptions, describeProblem, loadConfig } from "../config/load.js";
 import { type Config, definitionOf, type ServerEntry, type ServerMatch } from "../config/model.js";
 import { Readings } from "../config/readings.js";
 import { type Launch, prepareLaunch } from "../connect/launch.js";
+import { inputsOf } from "../connect/resolve.js";
 import { findToolFiles, type ToolFile, type ToolFiles } from "../custom/files.js";
 import {
   blockOf,
@@ -137,7 +145,7 @@ export class Snapshot implements ConfigView {
     if (launch.type === "remote") launch.serverLists = this.serverLists;
     else if (launch.sandbox)
       launch.neighbours = {
-        configFiles: obeyedFiles(this.places, this.config),
+        configFiles: [...obeyedFiles(this.places, this.config), ...inputsOf(this.config.servers, this.places)],
         writable: writableBy(this.config.servers, this.places),
       };
     else {
@@ -194,7 +202,9 @@ export class Snapshot implements ConfigView {
     const naming = this.config.layers.filter(
       ({ scope, entries }) => scope === "project" && entries.some(({ name }) => name === entry.name),
     );
-    return [...new Set([own, ...naming.map(({ file }) => lockPathBeside(file)).reverse()])];
+    // A project that only repeats the user's entry needs no approval, and so must not take it from the user's lock.
+    const users = entry.fromProject ? [] : (lockPathFor({ ...entry.origin, scope: "user" }, this.places) ?? []);
+    return [...new Set([users, own, ...naming.map(({ file }) => lockPathBeside(file)).reverse()].flat())];
   }
 
   locked(entry: ServerEntry): { path: string; server: LockedServer } | undefined {

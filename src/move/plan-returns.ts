@@ -205,7 +205,9 @@ class ScopeReturns {
       ...added,
       ...this.lostRules([source.entry.name, name], pointer ?? this.gateways[0]),
     ];
-    const { movedFrom: _, ...shown } = fields;
+    const isGiven = (field: string) =>
+      field !== "movedFrom" && !converted.losses.some(({ what }) => what === `"${field}"`);
+    const shown = Object.fromEntries(Object.entries(fields).filter(([field]) => isGiven(field)));
     all.servers.push({
       file,
       path,

@@ -25,7 +25,7 @@ export interface InputSource {
 
 /** Gives a listing's inputs their values, as text for an entry. */
 export class ListingInputs {
-  /** The user's variables that the listing's secrets would be read from, by input. The user has not named them. */
+  /** The user's variables that the listing's secrets would be read from, each with its input. The user has not named them. */
   readonly secrets = new Map<string, string>();
   /** Optional inputs that have no value. */
   readonly unset = new Set<string>();
@@ -91,7 +91,7 @@ export class ListingInputs {
     if (input.isSecret && input.isRequired) {
       const stem = /^authorization$/i.test(name) ? "token" : name.replace(/^x-/i, "");
       const variable = isVariable || /^[A-Z][A-Z\d]*_\w+$/.test(name) ? name : variableName(`${server} ${stem}`);
-      this.secrets.set(name, variable);
+      this.secrets.set(variable, name);
       return [{ text: `{env:${variable}}`, isLive: true }];
     }
     if (input.isRequired && ask) {

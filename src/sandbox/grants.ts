@@ -42,6 +42,8 @@ export interface ServerToConfine {
   neighbours?: Neighbours;
 }
 
+const RUNNER = /^(npx|uvx|dnx)$/;
+const NAMES_NO_PACKAGE = /^(-w|-i|--(with|python|registry|prerelease|[\w-]*index[\w-]*))$/;
 const CONTAINER_RUNNER = /^(docker|podman|nerdctl)(\.exe)?$/;
 
 export function grantsOf(
@@ -83,10 +85,13 @@ export function writableBy(entries: ServerEntry[], places: Places): string[] {
   });
 }
 
-/** An entry of another file or project that has the same name gets a home of its own. */
-export function stateFolderOf({ name, origin }: ServerEntry, { data, project }: Places): string {
+/** An entry of this name in another file or project, or for another package, gets a home of its own. */
+function stateFolderOf({ name, origin, fields }: ServerEntry, { data, project }: Places): string {
   const isEverywhere = isAbsolute(origin.file) && (origin.scope === "user" || origin.scope === "managed");
-  return join(data, "sandboxes", fingerprint([name, origin.file, isEverywhere ? undefined : project]));
+  const [program = "", ...args] = [fields.command].flat().map(asText);
+  const first = args.find((word, at) => !word.startsWith("-") && !NAMES_NO_PACKAGE.test(args[at - 1] ?? ""));
+  const runs = [basename(program), RUNNER.test(basename(program)) && first?.replace(/(?<=.)(@|[=<>~]=).*/, "")];
+  return join(data, "sandboxes", fingerprint([name, origin.file, isEverywhere ? undefined : project, runs]));
 }
 
 export function runsContainer(command: unknown): boolean {

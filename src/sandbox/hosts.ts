@@ -39,7 +39,8 @@ export function endpointOf(name: string, port: number): Endpoint | undefined {
 /** As an item that allows it, and no more than is usual. */
 export function allowanceFor({ host, port }: Endpoint): string {
   const name = host.includes(":") ? `[${host}]` : host;
-  return WEB_PORTS.includes(port) && !LOCALHOST.includes(host) ? name : `${name}:${port}`;
+  // Alone, these words would allow far more than a host.
+  return WEB_PORTS.includes(port) && ![...LOCALHOST, PUBLIC, "true"].includes(host) ? name : `${name}:${port}`;
 }
 
 export function isLocalhost(host: string): boolean {

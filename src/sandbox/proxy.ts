@@ -8,6 +8,7 @@ import { type AllowedHost, type Endpoint, endpointOf } from "./hosts.js";
 import { connectTo, Refused } from "./outbound.js";
 import { noteRefusal } from "./refusals.js";
 
+const HOP_BY_HOP = /^(proxy-.*|keep-alive|te|trailer|upgrade|expect)$/;
 const MOST_SOCKETS = 1024;
 /** Each is a write to disk, which would hold up every other server. */
 const REFUSALS_NOTED_A_SECOND = 20;
@@ -112,13 +113,15 @@ export class SandboxProxy {
     const socket = isSecure
       ? (await import("node:tls")).connect({ socket: plain, host, servername: isIP(host) ? undefined : host })
       : plain;
-    const { "proxy-connection": _, "proxy-authorization": _login, ...headers } = request.headers;
+    const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => !HOP_BY_HOP.test(name)));
     const onward = httpRequest({
       method: request.method,
       path: url.pathname + url.search,
       headers: { ...headers, host: url.host, connection: "close" },
       createConnection: () => socket,
     });
+    // Here a header that Node refuses is this request's failure. In the pipe it would be an uncaught error.
+    onward.on("error", () => {}).flushHeaders();
     request.pipe(onward);
     const answer = await new Promise<IncomingMessage>((resolve, reject) =>
       onward.on("response", resolve).on("error", reject),

@@ -250,6 +250,15 @@ describe("the user's variables", () => {
     expect((await add(fields, [], { words: ["github", NAME] })).error.message).toContain("your GITHUB_TOKEN");
   });
 
+  test("a second input of its name does not hide it", async () => {
+    const variables = { PGPASSWORD: { isSecret: true, isRequired: true }, absent: {} };
+    const packageArguments = [{ type: "named", name: "--x", value: "{PGPASSWORD}{absent}", variables }];
+    const { error } = await addPackage({ environmentVariables: [secret("PGPASSWORD")], packageArguments }, [], {
+      env: { PGPASSWORD: "a" },
+    });
+    expect(error.message).toContain("your PGPASSWORD");
+  });
+
   test.each([
     ["--env", "MY_KEY"],
     ["--input", "MY_KEY={env:MY_KEY}"],

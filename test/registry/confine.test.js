@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { Snapshot } from "../../src/host/snapshot.js";
+import { placesOf } from "../config/support.js";
 import { edit } from "../move/support.js";
 import { hasSandbox } from "../sandbox/support.js";
 import { hasTerminal, sandbox } from "../support/sandbox.js";
@@ -126,4 +128,12 @@ test.each([
 ])("add %s is refused", async (line, why) => {
   const { box } = await withRegistry(LISTINGS);
   expect((await add(box, line)).error.message).toContain(why);
+});
+
+test("a listing that a project's file leaves unconfined waits for approval, unless there is a yes", async () => {
+  const { box } = await withRegistry(LISTINGS);
+  await add(box, "one com.example/node --scope project");
+  await add(box, "two com.example/node --scope project --yes");
+  const snapshot = await Snapshot.take(placesOf(box), {});
+  expect(snapshot.servers.map((entry) => snapshot.isPending(entry))).toEqual([true, false]);
 });

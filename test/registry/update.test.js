@@ -23,12 +23,16 @@ function outdated(file = OWN_CONFIG, entry = entryAt("@1.0.0"), box = sandbox())
 }
 
 describe.skipIf(process.platform === "win32")("update", () => {
-  test("shows the change in tools, and without a yes moves nothing", async () => {
+  test("shows the change in tools", async () => {
+    const { stdout } = await outdated().run(["update", "--yes"]);
+    expect(stdout).toMatch(/w 1\.0\.0 → 2\.0\.0.*breaking: tool "old" removed.*tool "write" added.*now at 2/s);
+  });
+
+  test("without a yes moves nothing, and does not run the newer version unconfined", async () => {
     const box = outdated();
     const { code, stdout } = await box.run(["update"]);
-    expect(code).toBe(0);
-    expect(stdout).toMatch(/w 1\.0\.0 → 2\.0\.0.*breaking: tool "old" removed.*tool "write" added.*--yes/s);
-    expect(commandOf(box, OWN_CONFIG).at(-1)).toBe("weather@1.0.0");
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/w 1\.0\.0 → 2\.0\.0.*--yes/s)]);
+    expect([commandOf(box, OWN_CONFIG).at(-1), box.lines("~/starts")]).toEqual(["weather@1.0.0", ["-y weather@1.0.0"]]);
   });
 
   test("--yes changes the version, and no other byte", async () => {
@@ -197,6 +201,14 @@ describe("a private lock", () => {
   test("holds a user's server in every project", async () => {
     const { box } = await drifted("user");
     expect((await edit(box, ["call", "s_write"], { cwd: box.home })).json.error.code).toBe("locked");
+  });
+
+  test("holds where a repository repeats the user's entry, until mcp lock accepts the change", async () => {
+    const { box } = await drifted("user");
+    box.write("mcpmoor.json", box.read(OWN_CONFIG));
+    expect((await edit(box, ["call", "s_write"])).json.error.code).toBe("locked");
+    await edit(box, ["lock"]);
+    expect(await toolIds(box)).toEqual(["s_read", "s_write"]);
   });
 
   test("is not touched by lock --scope project", async () => {

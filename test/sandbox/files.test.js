@@ -175,10 +175,10 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
   });
 
   test("cannot widen its next start with a link in a folder that it may write", async () => {
-    const box = confined({ write: ["~/work"], read: ["~/work/later"] });
+    const box = confined({ write: ["~/granted"], read: ["~/granted/later"] });
     box.write("~/private/key", "made-up");
     const first = await open(box);
-    await first.run(`fs.symlinkSync(${literal(box.path("~/private"))}, ${literal(box.path("~/work/later"))})`);
+    await first.run(`fs.symlinkSync(${literal(box.path("~/private"))}, ${literal(box.path("~/granted/later"))})`);
     await first.host.close();
     await expect((await open(box)).run("1")).rejects.toThrow(/follows a link/);
   });
@@ -194,14 +194,29 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
 
   test("cannot replace the files that its entry reads, nor make a folder that is on the PATH", async () => {
     const box = confined(
-      { write: ["~/work"] },
-      { envFile: "~/work/variables", environment: { A: "{file:~/work/token}" } },
+      { write: ["~/granted"] },
+      { envFile: "~/granted/variables", environment: { A: "{file:~/granted/token}" } },
     );
-    const files = [box.write("~/work/variables", "B=1"), box.write("~/work/token", "made-up")];
-    box.env.PATH = `${box.path("~/work/tools/bin")}:${box.env.PATH}`;
+    const files = [box.write("~/granted/variables", "B=1"), box.write("~/granted/token", "made-up")];
+    box.env.PATH = `${box.path("~/granted/tools/bin")}:${box.env.PATH}`;
     const removing = each(files, (path) => `fs.unlinkSync(${literal(path)})`);
-    const outcomes = await (await open(box)).attempt({ ...removing, ...writing(box, ["~/work/tools/bin/bwrap"]) });
+    const outcomes = await (await open(box)).attempt({ ...removing, ...writing(box, ["~/granted/tools/bin/bwrap"]) });
     expect(Object.values(outcomes)).toEqual([FAILED, FAILED, FAILED]);
+  });
+
+  test("cannot change the files that another entry reads", async () => {
+    const box = confined({ write: ["~/granted"] });
+    const { mcp } = JSON.parse(box.read(OWN_USER_FILE));
+    const other = {
+      ...mcp.s,
+      sandbox: false,
+      envFile: "~/granted/b.env",
+      environment: { A: "{file:{env:HOME}/granted/token}" },
+    };
+    box.write(OWN_USER_FILE, { mcp: { ...mcp, other } });
+    const names = ["~/granted/b.env", "~/granted/token"];
+    for (const name of names) box.write(name, "");
+    expect(await (await open(box)).attempt(writing(box, names))).toEqual(each(names, FAILED));
   });
 
   test("can make no namespace in which to drop its guards", async () => {
@@ -249,9 +264,9 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
   });
 
   test("takes every descendant with it", async () => {
-    const box = confined({ write: ["~/work"] });
+    const box = confined({ write: ["~/granted"] });
     const { run, host } = await open(box);
-    const lock = box.path("~/work/lock");
+    const lock = box.path("~/granted/lock");
     await run(
       `children.spawn("flock", [${literal(lock)}, "sh", "-c", "trap '' TERM; sleep 120"], { detached: true, stdio: "ignore" })`,
     );

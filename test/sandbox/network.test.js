@@ -63,6 +63,10 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
     });
   });
 
+  test("cannot have the whole network recommended for it", async () => {
+    expect(await (await open(confined(true))).run('get("https://true/")')).toMatch(/--allow-net true:443$/);
+  });
+
   test("that is given a path outside its grants gets the same hint", async () => {
     const box = confined({ read: ["~/docs"] });
     const [inside, outside] = [box.write("~/docs/a.txt", "a"), box.write("~/other/b.txt", "b")];
@@ -87,7 +91,7 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
         own: "new Promise((done) => { const s = net.createServer().listen(0, () => done(connect(s.address().port))); })",
         large: talk(`net.connect(${port}).end(Buffer.alloc(3e6))`),
         tunnel: talk(`net.connect(${proxy}).end("CONNECT localhost:${port} HTTP/1.1\\r\\n\\r\\nabc")`),
-        forwarded: `new Promise((done) => { let t = ""; const s = net.connect(${proxy}); s.write("GET ${web.origin}/ HTTP/1.0\\r\\n\\r\\n"); s.on("data", (d) => (t += d)).on("end", () => done(t)); })`,
+        forwarded: `new Promise((done) => { let t = ""; const s = net.connect(${proxy}); s.write("GET ${web.origin}/ HTTP/1.0\\r\\nTrailer: x\\r\\n\\r\\n"); s.on("data", (d) => (t += d)).on("end", () => done(t)); })`,
       }),
     ).toEqual({
       own: "connected",

@@ -99,6 +99,18 @@ test.skipIf(!hasMountNamespace)("an administrator can block the local servers th
   expect(json.servers.map(({ status }) => status)).toEqual(["blocked", "blocked", "failed"]);
 });
 
+test("a private home follows an entry's package through its versions, and goes to no other", async () => {
+  const box = sandbox();
+  const homeOf = async (...command) => {
+    box.write(OWN_USER_FILE, { mcp: { s: { ...local(...command), sandbox: true } } });
+    const snapshot = await Snapshot.take(placesOf(box), {});
+    return snapshot.launch(snapshot.entry("s")).sandbox.stateFolder;
+  };
+  const first = await homeOf("npx", "-y", "@a/notes@1.0.0");
+  expect(await homeOf("npx", "-y", "@a/notes@2.0.0", "--flag")).toBe(first);
+  expect(await homeOf("npx", "-y", "@b/notes@1.0.0")).not.toBe(first);
+});
+
 test("a container is given no sandbox, and so never its socket", async () => {
   const box = sandbox();
   box.write(OWN_USER_FILE, { mcp: { s: { ...local("docker", "run", "x"), sandbox: true } } });

@@ -90,8 +90,21 @@ export const add: Handler<Flags> = async (context, operands, flags) => {
       out.line("  ", dim(`It has no exact version. To pin it, run: mcp update ${shellWord(name)}`));
   }
 
-  const added = await approve(context, servers, target.file);
-  const states = flags.connect === false ? [] : await connect(context, added);
+  const isAgreed = flags.yes || flags.sandbox === false || context.io.isInteractive;
+  const waiting = isAgreed
+    ? []
+    : servers.filter(
+        ({ listed, fields }) =>
+          listed && reachOf({ type: fields.type === "remote" ? "remote" : "local", fields })?.kind === "unconfined",
+      );
+  for (const { name } of waiting)
+    context.warn(`"${name}" has no sandbox, so it was not started.${named ? "" : " To let it run, run: mcp trust"}`);
+  const added = await approve(
+    context,
+    servers.filter((server) => !waiting.includes(server)),
+    target.file,
+  );
+  const states = flags.connect === false || added.length === 0 ? [] : await connect(context, added);
   if (context.flags.json) {
     const scope = named ? "project" : request.scope;
     context.printJson({ added: servers.map(({ name }) => name), scope, file: target.file, servers: states, keychain });

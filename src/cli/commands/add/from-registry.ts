@@ -50,7 +50,9 @@ export async function fromRegistry(
       listing,
       way,
       others,
-      secrets: [...inputs.secrets].filter(([, variable]) => read.includes(`$${variable}`)),
+      secrets: [...inputs.secrets].flatMap(([variable, input]) =>
+        read.includes(`$${variable}`) ? [[input, variable]] : [],
+      ),
       optional: [...inputs.unset],
       paths: inputs.paths,
     },

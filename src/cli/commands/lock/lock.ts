@@ -52,6 +52,8 @@ export const lock: Handler<{ scope?: string }> = async (context, names, flags) =
   const outcomes: Outcome[] = [];
   const failures = states.filter((state) => state.status !== "connected");
   const reached = states.flatMap((state) => (state.status === "connected" ? (pathOf(state.entry) ?? []) : []));
+  if (scopes.includes("user"))
+    reached.push(...states.flatMap(({ entry }) => host.snapshot.locked(entry)?.path ?? []).filter(isPrivateLock));
   // An unapproved project gets no write, not even a removal.
   const isPruning = names.length === 0 && failures.every(({ status }) => status !== "pending_approval");
   for (const path of new Set([...reached, ...(isPruning ? existing : [])])) {
@@ -89,7 +91,9 @@ function record(
 ): Outcome[] {
   const outcomes: Outcome[] = [];
   for (const state of states) {
-    if (state.status !== "connected" || lockPathOf(state.entry, snapshot.places) !== file) continue;
+    if (state.status !== "connected") continue;
+    const isHeldHere = isPrivateLock(file) && snapshot.locked(state.entry)?.path === file;
+    if (lockPathOf(state.entry, snapshot.places) !== file && !isHeldHere) continue;
     const { name } = state.entry;
     const [before, live] = [servers.get(name), liveRecord(state, snapshot)];
     const changes = before && changesBetween(before, live);

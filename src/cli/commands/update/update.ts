@@ -6,7 +6,7 @@ import { updateLock } from "../../../check/locks.js";
 import type { ServerEntry } from "../../../config/model.js";
 import { Snapshot } from "../../../host/snapshot.js";
 import { ListingOrigins } from "../../../registry/origins.js";
-import { isExact, type Pin, pinOf } from "../../../registry/pins.js";
+import { isExact, pinOf } from "../../../registry/pins.js";
 import type { Handler } from "../../command.js";
 import type { Context } from "../../context.js";
 import { EXIT_CODES } from "../../exit-codes.js";
@@ -15,7 +15,7 @@ import { printError } from "../../render/error.js";
 import { bold, dim, green } from "../../render/printer.js";
 import { listingOf, newerVersion } from "./newer-version.js";
 import { PinMove } from "./pin-move.js";
-import { toolsAt } from "./trial.js";
+import { type Change, toolsAt } from "./trial.js";
 
 interface Flags {
   yes?: boolean;
@@ -89,7 +89,14 @@ async function updateOne(
     return { ...found, result: "available" };
 
   const locked = snapshot.locked(entry);
-  const { changes, after } = await compare(context, snapshot, entry, { pin, version });
+  const needsSandbox = isUnconfined && !isAsking && !yes;
+  const compared = await compare(context, snapshot, entry, { pin, version, needsSandbox }).catch((cause) => {
+    const error = asHostError(cause);
+    if (!needsSandbox || ["cancelled", "blocked"].includes(error.code)) throw error;
+    context.warn(`Its tools are not shown, since without a yes it is tried only in a sandbox. ${error.message}`);
+  });
+  if (!compared) return { ...found, result: "available" };
+  const { changes, after } = compared;
   if (changes.length > 0) printChangeLines(printer, describeChanges(changes), "    ");
   else printer.line(dim("    Its tools are the same."));
   if (!(isAsking ? await confirm(`Move ${name} to ${version}?`) : yes))
@@ -107,7 +114,7 @@ async function compare(
   context: Context,
   snapshot: Snapshot,
   entry: ServerEntry,
-  change: { pin: Pin; version: string },
+  change: Change,
 ): Promise<{ changes: ToolChange[]; after: LockedServer }> {
   context.status.show(`Listing the tools of ${entry.name}`);
   const before =
