@@ -1,4 +1,3 @@
-import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, join, relative, resolve } from "node:path";
 import { isInside } from "../base/places.js";
 import { count } from "../base/words.js";
@@ -10,6 +9,7 @@ import { fillSecrets } from "../login/fill-secrets.js";
 import { currentRefusals, refusalAdvice } from "../sandbox/advice.js";
 import { sandboxProblem } from "../sandbox/available.js";
 import { describeGrants } from "../sandbox/grants.js";
+import { isRunnable } from "../sandbox/paths.js";
 import { type DebugOptions, testSecrets, testSession } from "./session.js";
 import { DebugSteps } from "./steps.js";
 
@@ -89,13 +89,4 @@ function findProgram({ program, cwd, env }: LocalLaunch): string | undefined {
   const folders = basename(program) === program ? variable("PATH").split(delimiter) : ["."];
   const endings = process.platform === "win32" ? [...variable("PATHEXT").split(";"), ""] : [""];
   return folders.flatMap((folder) => endings.map((ending) => resolve(cwd, folder, program + ending))).find(isRunnable);
-}
-
-function isRunnable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

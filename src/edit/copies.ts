@@ -45,7 +45,6 @@ export interface CopyOptions {
   /** One file for all of them. */
   target?: EditTarget;
   force?: boolean;
-  ownOnly?: boolean;
   /** What to write in place of an entry's own fields, where that differs. */
   rewrite?: (entry: ServerEntry, fields: JsonObject) => JsonObject;
 }
@@ -64,7 +63,7 @@ export function planCopies(theirs: Layer[], loaded: Layer[], places: Places, opt
       const fields = portableFields(entry, places);
       return options.rewrite?.(entry, fields) ?? fields;
     };
-    const ownOnly = options.ownOnly || wanted.some((entry) => unfitForOpenCode(fieldsOf(entry)));
+    const ownOnly = wanted.some((entry) => unfitForOpenCode(fieldsOf(entry)));
     const offElsewhere = layers.flatMap(({ file, host, scope }) => {
       const document = host === CLAUDE_CODE && scope === "user" ? openDocument(file) : undefined;
       return document && "value" in document ? switchedOffAnywhere(document.value) : [];

@@ -23,8 +23,8 @@ interface Lease {
 
 /** Gives the function that lets go of them. What a killed process left is removed here too. */
 export async function holdMountPoints(guards: Guard[], { data }: Places): Promise<() => Promise<void>> {
-  if (guards.length === 0) return async () => {};
   const folder = join(data, "sandboxes", "leases");
+  if (guards.length === 0 && childrenOf(folder).length === 0) return async () => {};
   const file = join(folder, `${randomUUID()}.json`);
   const release = () => withFileLock(folder, async () => tidy(folder, file));
   try {

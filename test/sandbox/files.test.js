@@ -117,8 +117,9 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
     box.write(".mcp.json", { mcpServers: {} });
     const { run, attempt, host } = await open(box);
     await run("1");
+    const link = host.servers.linkOf("s");
     renameSync(box.write("new.json", { mcpServers: {} }), box.path(".mcp.json"));
-    await expect.poll(() => host.servers.linkOf("s").isOpen).toBe(false);
+    await expect.poll(() => link.isOpen).toBe(false);
     expect(await attempt(writing(box, [".mcp.json"]))).toEqual({ ".mcp.json": FAILED });
   });
 
@@ -274,6 +275,21 @@ describe.skipIf(!hasSandbox)("a confined server", () => {
     await expect.poll(isHeld).toBe(true);
     await host.close();
     await expect.poll(isHeld).toBe(false);
+  });
+
+  test("ends when mcpmoor is killed, and the next confined start removes its placeholders", async () => {
+    const box = confined({ write: ["~/granted"] });
+    const lock = box.path("~/granted/lock");
+    const { child, done } = box.start(["call", "s_run", `code=shell("flock ${lock} sleep 120")`]);
+    const isHeld = async () => box.exists(lock) && (await box.spawn("flock", ["-n", lock, "true"]).done).code !== 0;
+    await expect.poll(isHeld).toBe(true);
+    child.kill("SIGKILL");
+    await done;
+    await expect.poll(isHeld).toBe(false);
+    expect(box.exists("~/granted/.mcp.json")).toBe(true);
+    box.configure(true);
+    await (await open(box)).run("1");
+    expect(readdirSync(box.path("~/granted"))).toEqual(["lock"]);
   });
 
   test("gets its variables, while bubblewrap gets none of them", async () => {
