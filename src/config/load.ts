@@ -75,12 +75,10 @@ export async function loadConfig(
   if (named && !layers.some(({ scope, settings }) => scope === "managed" && settings.audit !== undefined))
     layers.push(...(await ownAudit(places, readings)));
   const selfReferences = servers.filter((entry) => servesSameConfig(entry, files, places));
-  const usable = await withClaudeBlocks(
-    servers.filter((entry) => !selfReferences.includes(entry)),
-    places,
-    options,
-    readings,
-  );
+  let usable = servers.filter((entry) => !selfReferences.includes(entry));
+  // Each moved entry costs a reading of Claude Code's files, and only its administrator can block one.
+  if (layers.some(({ host, scope }) => host === CLAUDE_CODE && scope === "managed"))
+    usable = await withClaudeBlocks(usable, new CallingHost(CLAUDE_CODE, places, options.excerpts), readings);
   const forHost =
     caller &&
     (await (
@@ -113,11 +111,11 @@ export async function loadConfig(
 }
 
 /** What Claude Code's administrator forbids stays forbidden for every command, as it was before it was moved. */
-function withClaudeBlocks(servers: ServerEntry[], places: Places, { excerpts }: ConfigOptions, readings: Readings) {
+function withClaudeBlocks(servers: ServerEntry[], claude: CallingHost, readings: Readings) {
   const withBlock = async (entry: ServerEntry): Promise<ServerEntry> => {
     const name = movedFrom(entry)[CLAUDE_CODE];
     if (typeof name !== "string") return entry;
-    return withFaultOf(await new CallingHost(CLAUDE_CODE, places, excerpts).judge(name, entry.fields, readings), entry);
+    return withFaultOf(await claude.judge(name, entry.fields, readings), entry);
   };
   return Promise.all(servers.map(withBlock));
 }
