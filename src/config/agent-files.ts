@@ -40,9 +40,9 @@ export async function readAgentFiles(folder: string, scope: Scope, readings: Rea
       let text: string | undefined;
       try {
         text = readings.of(file, () => readConfigText(file));
-        return text === undefined ? [] : confined(await readAgentFile(file, text, agent, scope), agent, text);
+        return text === undefined ? [] : limitFault(await readAgentFile(file, text, agent, scope), agent, text);
       } catch (error) {
-        return confined(failed(file, error), agent, text);
+        return limitFault(failed(file, error), agent, text);
       }
     };
     return (await Promise.all(names.sort().map(read))).flat();
@@ -52,7 +52,7 @@ export async function readAgentFiles(folder: string, scope: Scope, readings: Rea
 }
 
 /** An agent's file holds only that agent's rules, so a fault in it costs only that agent. */
-function confined(layer: Layer, nameOfFile: string, text = ""): Layer {
+function limitFault(layer: Layer, nameOfFile: string, text = ""): Layer {
   const { file, scope, problems } = layer;
   const first = problems.find(({ severity }) => severity === "fatal");
   if (!first) return layer;

@@ -4,7 +4,7 @@ import { isSecretName } from "../base/secrets.js";
 import { commandsIn } from "./deferred.js";
 import { valueAt } from "./document.js";
 import {
-  type EntryLayer,
+  type EntryLocation,
   isDefining,
   type JsonPath,
   type Layer,
@@ -15,17 +15,12 @@ import {
 } from "./model.js";
 import { validateEntry } from "./validate.js";
 
-interface Contribution {
-  layer: Layer;
-  entry: EntryLayer;
-}
-
 /** What a lower layer meant for its own program or URL, and must not reach another. */
 const BOUND_TO_TARGET = ["headers", "headersHelper", "environment", "envFile", "inheritEnv", "oauth", "tls"];
 const ONLY_FOR = { command: ["type", "url", "transport"], url: ["type", "command", "cwd"] };
 
 export function mergeServers(layers: Layer[]): { servers: ServerEntry[]; problems: Problem[] } {
-  const byName = new Map<string, Contribution[]>();
+  const byName = new Map<string, EntryLocation[]>();
   for (const layer of layers) {
     for (const entry of layer.entries) byName.set(entry.name, [...(byName.get(entry.name) ?? []), { layer, entry }]);
   }
@@ -34,7 +29,12 @@ export function mergeServers(layers: Layer[]): { servers: ServerEntry[]; problem
   return { servers, problems };
 }
 
-function mergeServer(name: string, all: Contribution[], problems: Problem[]): ServerEntry | undefined {
+/** The server as it would be if no other file spoke of it. */
+export function serverOf({ layer, entry }: EntryLocation): ServerEntry | undefined {
+  return mergeServer(entry.name, [{ layer, entry }], []);
+}
+
+function mergeServer(name: string, all: EntryLocation[], problems: Problem[]): ServerEntry | undefined {
   const counted = sinceReplacement(all);
   const fields = mergeFields(counted);
   const originOf = (path: JsonPath): Origin => {
@@ -107,7 +107,7 @@ function mergeServer(name: string, all: Contribution[], problems: Problem[]): Se
   };
 }
 
-function projectFileOf({ layer, entry }: Contribution): string | undefined {
+function projectFileOf({ layer, entry }: EntryLocation): string | undefined {
   return layer.scope === "project" ? layer.file : entry.switchedOnBy;
 }
 
@@ -118,7 +118,7 @@ function forApproval(variables: Record<string, string>): JsonObject {
   );
 }
 
-function sinceReplacement(contributions: Contribution[]): Contribution[] {
+function sinceReplacement(contributions: EntryLocation[]): EntryLocation[] {
   return contributions.slice(
     Math.max(
       0,
@@ -127,16 +127,16 @@ function sinceReplacement(contributions: Contribution[]): Contribution[] {
   );
 }
 
-function withoutDeclined(all: Contribution[]): Contribution[] {
+function withoutDeclined(all: EntryLocation[]): EntryLocation[] {
   const others = all.filter(({ entry }) => !entry.isDeclined);
   return others.some(defines) ? others : all;
 }
 
-function defines({ entry }: Contribution): boolean {
+function defines({ entry }: EntryLocation): boolean {
   return isDefining(entry);
 }
 
-function mergeFields(contributions: Contribution[]): JsonObject {
+function mergeFields(contributions: EntryLocation[]): JsonObject {
   let merged: JsonObject = {};
   for (const { entry } of contributions) {
     const lower = { ...merged };

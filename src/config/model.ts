@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import type { JsonObject } from "../base/json.js";
+import { type JsonObject, stableJson } from "../base/json.js";
 import type { Definition, Timeouts } from "./schema.js";
 
 export type Scope = "user" | "project" | "local" | "managed";
@@ -242,6 +242,20 @@ export function isAdministrators({ file, scope }: Pick<Origin, "file" | "scope">
 
 export function isDefining({ fields }: Pick<EntryLayer, "fields">): boolean {
   return "command" in fields || "url" in fields;
+}
+
+/** Whether two entries' fields give the same command or URL. */
+export function hasSameTarget(one: JsonObject, other: JsonObject): boolean {
+  return ["command", "url"].every((key) => stableJson(one[key]) === stableJson(other[key]));
+}
+
+export interface EntryLocation {
+  layer: Layer;
+  entry: EntryLayer;
+}
+
+export function entriesOf(layers: Layer[]): EntryLocation[] {
+  return layers.flatMap((layer) => layer.entries.map((entry) => ({ layer, entry })));
 }
 
 export function definitionOf(entry: ServerEntry): Definition | undefined {

@@ -1,9 +1,8 @@
 // A moved entry as its own host is served it.
-import { stableJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import type { CallingHost } from "./calling-host.js";
 import { mergeServers } from "./merge.js";
-import { definitionOf, type Layer, type Scope, type ServerEntry } from "./model.js";
+import { definitionOf, hasSameTarget, type Layer, type Scope, type ServerEntry } from "./model.js";
 import { lastMoved, movedFrom, ownLayers, placesOfEntry, withFaultOf } from "./moved.js";
 import type { Readings } from "./readings.js";
 import type { Definition } from "./schema.js";
@@ -58,7 +57,7 @@ export class MovedServers {
     const merged = merge(layers);
     // The user's own limits are taken apart, so that a project's entry cannot cover them.
     const limiting = [merge(layers.filter(({ scope }) => scope !== "project")), merged].flatMap((other) =>
-      other && isSameServer(other, alone) ? other : [],
+      other && hasSameTarget(other.fields, alone.fields) ? other : [],
     );
     // A project's approval is of the merged entry.
     const isProjects = this.scope === "project" && merged?.origin.file === moved.layer.file;
@@ -79,10 +78,6 @@ export function asStartedByHost(entry: ServerEntry, passesEveryVariable: boolean
   const definition: Definition = { roots: "client", ...written };
   if (definition.type === "local" && passesEveryVariable) definition.inheritEnv ??= true;
   return { ...entry, definition, folder: undefined, isStartedHere: !entry.fromProject };
-}
-
-function isSameServer(one: ServerEntry, other: ServerEntry): boolean {
-  return ["command", "url"].every((key) => stableJson(one.fields[key]) === stableJson(other.fields[key]));
 }
 
 function withLimitsOf(entry: ServerEntry, other: ServerEntry): ServerEntry {

@@ -4,17 +4,21 @@ import { isObject } from "../base/json.js";
 import { findPlaces, type Places } from "../base/places.js";
 import { asText } from "../base/words.js";
 import { CLAUDE_CODE, OPENCODE } from "./hosts.js";
-import { type EntryLayer, isDefining, type Layer, type Scope, type ServerEntry, serverProblem } from "./model.js";
+import {
+  type EntryLayer,
+  type EntryLocation,
+  entriesOf,
+  isDefining,
+  type Layer,
+  type Scope,
+  type ServerEntry,
+  serverProblem,
+} from "./model.js";
 import type { Readings } from "./readings.js";
 import { discoverSources, OWN_FILES } from "./sources.js";
 
 /** These give a server all of their own variables. The others choose. */
 export const PASS_EVERY_VARIABLE = [CLAUDE_CODE, OPENCODE, "vscode", "zed"];
-
-export interface Located {
-  layer: Layer;
-  entry: EntryLayer;
-}
 
 /** What each host calls the entry, by the host's id. */
 export function movedFrom({ fields }: Pick<EntryLayer, "fields">): Record<string, unknown> {
@@ -55,9 +59,8 @@ export async function ownLayers(scope: Scope, places: Places, readings: Readings
   return (await Promise.all(sources.map((source) => source.read(readings)))).flat().map(withMovedWhole);
 }
 
-export function lastMoved(layers: Layer[], isWanted: (entry: EntryLayer) => boolean): Located | undefined {
-  const all = layers.flatMap((layer) => layer.entries.map((entry) => ({ layer, entry })));
-  return all.findLast(({ entry }) => isDefining(entry) && isWanted(entry));
+export function lastMoved(layers: Layer[], isWanted: (entry: EntryLayer) => boolean): EntryLocation | undefined {
+  return entriesOf(layers).findLast(({ entry }) => isDefining(entry) && isWanted(entry));
 }
 
 /** `judged` is the entry as its host would have it. */

@@ -9,9 +9,17 @@ import { folderText } from "../config/dialects/variables.js";
 import { CLAUDE_CODE, OPENCODE } from "../config/hosts.js";
 import { literalSecrets } from "../config/literal-secrets.js";
 import { describePlace } from "../config/load.js";
-import { deepMerge, mergeServers } from "../config/merge.js";
-import { type Config, definitionOf, isDefining, type Layer, type ServerEntry } from "../config/model.js";
-import { isOwnLayer, type Located, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
+import { deepMerge, mergeServers, serverOf } from "../config/merge.js";
+import {
+  type Config,
+  definitionOf,
+  type EntryLocation,
+  entriesOf,
+  isDefining,
+  type Layer,
+  type ServerEntry,
+} from "../config/model.js";
+import { isOwnLayer, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
 import { asLiteral } from "../config/placeholders.js";
 import type { Readings } from "../config/readings.js";
 import type { Definition } from "../config/schema.js";
@@ -39,7 +47,7 @@ export interface MovedCopy {
   name: string;
   fields: JsonObject;
   /** The entry of ours that it updates. */
-  replaced: Located | undefined;
+  replaced: EntryLocation | undefined;
 }
 
 export interface Left {
@@ -73,7 +81,7 @@ export async function planMoves(
     const { name } = source.entry;
     const scope = SCOPES.find((known) => known === source.layer.scope);
     if (!scope || runsServe(source.entry, host.places)) continue;
-    const [server] = mergeServers([{ ...source.layer, entries: [source.entry] }]).servers;
+    const server = serverOf(source);
     const [alone] = mergeServers([await host.alone(source, readings)]).servers;
     if (!server || !alone) continue;
     const draft = { name, scope, source, server };
@@ -140,8 +148,7 @@ async function planCopy(
     return `"${secret.field}" holds a secret, and a project's file is shared. Make it a variable.`;
   if (secret) target.privacy = "always";
 
-  const located = (from: Layer[], called: string) =>
-    from.flatMap((layer) => layer.entries.flatMap((entry) => (entry.name === called ? { layer, entry } : [])));
+  const located = (from: Layer[], called: string) => entriesOf(from).filter(({ entry }) => entry.name === called);
   const others = config.layers.filter(
     (layer) => !host.caller.owns(layer) && !own.some(({ file }) => file === layer.file),
   );
@@ -176,7 +183,13 @@ async function planCopy(
 }
 
 /** Whether the copy would hide a different server that is in use now. OpenCode's entries already stand above the rest. */
-function wouldHide(name: string, fields: JsonObject, beneath: Located[], host: HostFiles, scope: EditScope): boolean {
+function wouldHide(
+  name: string,
+  fields: JsonObject,
+  beneath: EntryLocation[],
+  host: HostFiles,
+  scope: EditScope,
+): boolean {
   const isRead = host.id === CLAUDE_CODE || host.id === OPENCODE;
   return beneath.some(({ layer, entry }) => {
     const isHiddenNow = isRead && (layer.scope !== scope || (host.id === OPENCODE && !isOwnLayer(layer)));
@@ -186,8 +199,8 @@ function wouldHide(name: string, fields: JsonObject, beneath: Located[], host: H
   });
 }
 
-function isSameServer(fields: JsonObject, { layer, entry }: Located, places: Places): boolean {
-  const [server] = mergeServers([{ ...layer, entries: [entry] }]).servers;
+function isSameServer(fields: JsonObject, location: EntryLocation, places: Places): boolean {
+  const server = serverOf(location);
   const { movedFrom: _, ...theirs } = server ? portableFields({ ...server, folder: undefined }, places) : {};
   return stableJson(theirs) === stableJson(fields);
 }

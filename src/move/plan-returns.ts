@@ -4,9 +4,9 @@ import { isObject, type JsonObject, stableJson } from "../base/json.js";
 import { findPlaces, type Places } from "../base/places.js";
 import { CLAUDE_CODE, OPENCODE } from "../config/hosts.js";
 import { describePlace, loadConfig } from "../config/load.js";
-import { mergeServers } from "../config/merge.js";
-import { type Config, definitionOf, isDefining, type Layer } from "../config/model.js";
-import { type Located, lastMoved, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
+import { serverOf } from "../config/merge.js";
+import { type Config, definitionOf, type EntryLocation, entriesOf, isDefining, type Layer } from "../config/model.js";
+import { lastMoved, movedFrom, ownLayers, placesOfEntry } from "../config/moved.js";
 import { Readings } from "../config/readings.js";
 import { optionOf, runsServe, servedName } from "../config/self-reference.js";
 import { readEntry } from "../config/spelling.js";
@@ -31,7 +31,7 @@ export interface Restored {
 }
 
 /** An entry of ours that the host no longer points at. */
-export interface Released extends Located {
+export interface Released extends EntryLocation {
   /** Undefined removes it. */
   fields: JsonObject | undefined;
 }
@@ -112,7 +112,7 @@ class ScopeReturns {
     const isUnmarked = this.gateways.some((one) => optionOf(one.entry, "--for") === undefined);
     const hasSearch = this.gateways.some(({ entry }) => optionOf(entry, "--search") !== undefined);
     const own = await ownLayers(scope, host.places, readings);
-    for (const source of own.flatMap((layer) => layer.entries.filter(isDefining).map((entry) => ({ layer, entry })))) {
+    for (const source of entriesOf(own).filter(({ entry }) => isDefining(entry))) {
       const nameThere = movedFrom(source.entry)[host.id];
       if (this.isHandled(source) || (nameThere === undefined && (!isUnmarked || "movedFrom" in source.entry.fields)))
         continue;
@@ -144,7 +144,7 @@ class ScopeReturns {
     );
   }
 
-  private isHandled({ layer, entry }: Located): boolean {
+  private isHandled({ layer, entry }: EntryLocation): boolean {
     return this.all.released.some((one) => one.layer.file === layer.file && one.entry.name === entry.name);
   }
 
@@ -159,11 +159,11 @@ class ScopeReturns {
     this.all.gateways.push({ file, path, from: written, to, shown: { from: entry.fields, to: shown }, losses: [] });
   }
 
-  private giveBack(file: string, path: string[], source: Located, pointer: HostEntry | undefined): void {
+  private giveBack(file: string, path: string[], source: EntryLocation, pointer: HostEntry | undefined): void {
     const { host, all } = this;
     if (all.servers.some((one) => stableJson([one.file, one.path]) === stableJson([file, path]))) return;
     const name = path.at(-1) ?? "";
-    const [server] = mergeServers([{ ...source.layer, entries: [source.entry] }]).servers;
+    const server = serverOf(source);
     const isMoved = host.id in movedFrom(source.entry);
     const record = isMoved ? this.recordAt(file, path) : undefined;
     const fields = server && definitionOf(server) && portableFields({ ...server, folder: undefined }, host.places);
@@ -230,7 +230,7 @@ class ScopeReturns {
   }
 
   /** Every field, where there is no record of the copy as it was made. */
-  private changedFields({ entry: { fields } }: Located, record: RecordedEntry | undefined): string[] {
+  private changedFields({ entry: { fields } }: EntryLocation, record: RecordedEntry | undefined): string[] {
     const made = record?.copy ?? {};
     return Object.keys({ ...made, ...fields }).filter(
       (field) => field !== "movedFrom" && stableJson(made[field]) !== stableJson(fields[field]),
@@ -238,7 +238,7 @@ class ScopeReturns {
   }
 
   /** What other files of ours put on the entry. */
-  private limitsAddedTo({ entry: own, layer: { file } }: Located): Loss[] {
+  private limitsAddedTo({ entry: own, layer: { file } }: EntryLocation): Loss[] {
     const { caller, places } = this.host;
     const layers = this.known.config.layers.filter((layer) => layer.file !== file && !caller.reads(layer.file));
     return layers.flatMap((layer) =>
@@ -269,7 +269,7 @@ class ScopeReturns {
   }
 
   /** A copy goes when nothing points at it, unless it was the user's before, or holds what the host cannot. */
-  private release(source: Located, isRedundant: boolean): void {
+  private release(source: EntryLocation, isRedundant: boolean): void {
     if (this.isHandled(source)) return;
     const { [this.host.id]: _, ...others } = movedFrom(source.entry);
     const { movedFrom: _all, ...fields } = source.entry.fields;

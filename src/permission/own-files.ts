@@ -113,7 +113,7 @@ export class OwnFiles {
   }
 }
 
-/** The settings of the user's, whether they exist or not, since a new file would be obeyed. */
+/** The user's settings, whether they exist or not, since a new file would be obeyed. */
 function userSettings(places: Places, config: Config): string[] {
   const { env, cwd, home, configHome, dataHome } = places;
   const { global, user } = configFolders(places);
@@ -140,7 +140,7 @@ function userSettings(places: Places, config: Config): string[] {
   ];
 }
 
-/** Those, and the project's files that this config was read from. */
+/** The user's settings, and every file that this config was read from. */
 export function obeyedFiles(places: Places, config: Config): string[] {
   return [...userSettings(places, config), ...config.layers.flatMap(({ file }) => (isAbsolute(file) ? file : []))];
 }

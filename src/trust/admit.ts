@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { HostError } from "../base/errors.js";
-import { isObject, parseJson, stableJson } from "../base/json.js";
+import { isObject, parseJson } from "../base/json.js";
 import type { Places } from "../base/places.js";
 import { shellWord } from "../base/words.js";
 import { describeProblem, GIVEN_DIRECTLY } from "../config/load.js";
-import { type Config, definitionOf, type ServerEntry } from "../config/model.js";
+import { type Config, definitionOf, hasSameTarget, type ServerEntry } from "../config/model.js";
 import type { Definition } from "../config/schema.js";
 import type { Approvals } from "./approvals.js";
 import { folderItem, needsProjectFolder, serverItem } from "./items.js";
@@ -46,8 +46,7 @@ function wasProjects(
 /** A project can only hide tools of a server that was moved from a host, so those are the only limits to lose. */
 function keepsApprovedFilters(entry: ServerEntry, approvals: Approvals): boolean {
   const approved = parseJson(approvals.previous({ kind: "server", name: entry.name, content: "" }) ?? "");
-  if (!isObject(approved)) return true;
-  if (["command", "url"].some((key) => stableJson(approved[key]) !== stableJson(entry.fields[key]))) return true;
+  if (!isObject(approved) || !hasSameTarget(approved, entry.fields)) return true;
   const { includeTools: included, excludeTools: excluded } = approved;
   const { includeTools, excludeTools = [] } = definitionOf(entry) ?? {};
   return (

@@ -1,17 +1,12 @@
 import { HostError } from "../../base/errors.js";
 import { didYouMean } from "../../base/suggest.js";
 import { assertUsable, describeProblem } from "../../config/load.js";
-import type { Config, EntryLayer, Layer } from "../../config/model.js";
+import { type Config, type EntryLocation, entriesOf } from "../../config/model.js";
 import type { Context } from "../context.js";
-
-export interface EntryLocation {
-  layer: Layer;
-  entry: EntryLayer;
-}
 
 /** Each file's say about a server, lowest priority first. */
 export function entryLocations(name: string, config: Config, { places }: Context): EntryLocation[] {
-  const all = config.layers.flatMap((layer) => layer.entries.map((entry) => ({ layer, entry })));
+  const all = entriesOf(config.layers);
   // A file that cannot be read may be the one that counts.
   assertUsable(config, places);
   const mentions = all.filter(({ entry }) => entry.name === name);

@@ -4,7 +4,7 @@ import { shellWord } from "../../../base/words.js";
 import { lockPathFor, readLock } from "../../../catalog/lock-file.js";
 import { updateLock } from "../../../check/locks.js";
 import { describePlace, loadConfig } from "../../../config/load.js";
-import { isDefining } from "../../../config/model.js";
+import { type EntryLocation, isDefining } from "../../../config/model.js";
 import { movedFrom } from "../../../config/moved.js";
 import { entryPaths } from "../../../edit/entries.js";
 import { editFile } from "../../../edit/file.js";
@@ -13,7 +13,7 @@ import { ListingOrigins } from "../../../registry/origins.js";
 import { Approvals } from "../../../trust/approvals.js";
 import type { Handler } from "../../command.js";
 import { bold, green } from "../../render/printer.js";
-import { type EntryLocation, entryLocations } from "../../setup/find-entry.js";
+import { entryLocations } from "../../setup/find-entry.js";
 
 export const remove: Handler<{ scope?: string; force?: boolean }> = async (context, [name = ""], flags) => {
   const { places } = context;
